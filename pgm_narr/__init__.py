@@ -1,0 +1,51 @@
+"""Probabilistic graphical models for narrative.
+
+Public names load on first use, so importing the package costs almost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "errors": "Infeasible InputError LimitError MissingDependency ModelFileError NotFitted PgmNarrError SearchFailed "
+    "Unsupported",
+    "factors": "Automaton Counts Factor Global Pairwise Unary at_least at_most forbid_transition global_factor pattern "
+    "precedence",
+    "lattice": "Lattice",
+    "inference": "DECODERS Decoding Posterior Samples",
+    "graph": "FactorGraph",
+    "experts": "KNN Cardinality Classifier Distributions Expert MarkovChain Neural RowExpert Scores",
+    "model": "ProductOfExperts",
+    "model.autograd": "log_partition",
+    "evaluation": "compare",
+    "loading": "load",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+_SUBPACKAGES = ("bayesnet", "datasets", "evaluation", "limits", "plot", "propp", "relations", "testing", "text")
+
+if TYPE_CHECKING:
+    from pgm_narr.errors import *  # noqa: F403
+    from pgm_narr.evaluation import compare as compare
+    from pgm_narr.experts import *  # noqa: F403
+    from pgm_narr.factors import *  # noqa: F403
+    from pgm_narr.graph import FactorGraph as FactorGraph
+    from pgm_narr.inference import *  # noqa: F403
+    from pgm_narr.lattice import Lattice as Lattice
+    from pgm_narr.loading import load as load
+    from pgm_narr.model import ProductOfExperts as ProductOfExperts
+    from pgm_narr.model.autograd import log_partition as log_partition
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOME_OF, *_SUBPACKAGES])

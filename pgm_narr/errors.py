@@ -1,0 +1,51 @@
+"""The errors that the package raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PgmNarrError(Exception):
+    """Base class. Its message is one line that names the cause and the place."""
+
+
+class InputError(PgmNarrError, ValueError):
+    """An argument or a file is malformed."""
+
+
+class LimitError(InputError):
+    """The input is past one of the limits in `pgm_narr.limits`."""
+
+
+class ModelFileError(InputError):
+    """A model file is damaged, too new, or lacks one of the user's own parts."""
+
+
+class NotFitted(PgmNarrError, ValueError, AttributeError):
+    """A model was used before `fit`."""
+
+
+class Unsupported(PgmNarrError, ValueError):
+    """An algorithm cannot honour one of the factors."""
+
+
+class Infeasible(PgmNarrError):
+    """It is proved that the factors allow no sequence."""
+
+
+class SearchFailed(PgmNarrError):
+    """A search ended without an allowed sequence, though one may exist."""
+
+
+class MissingDependency(PgmNarrError, ImportError):
+    """An optional library or a pretrained model is absent; the message says how to get it."""
+
+
+def unknown(kind: str, value: object, valid: Iterable[object], place: str = "") -> InputError:
+    """The error for a misspelt name: the value, its place and the nearest valid names."""
+    names = [str(name) for name in valid]
+    folded = list(dict.fromkeys(name.lower() for name in names))
+    close = get_close_matches(str(value).lower()[:100], folded, n=3, cutoff=0.5)
+    nearest = [name for match in close for name in names if name.lower() == match]
+    listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
+    hint = f"nearest: {', '.join(nearest)}" if nearest else f"valid: {listed}"
+    return InputError(f"{place}{': ' if place else ''}unknown {kind} {value!r:.100} ({hint})")

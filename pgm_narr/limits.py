@@ -1,0 +1,26 @@
+"""Sizes past which input is refused at once. They are read at each use, so a program may raise one."""
+
+from pgm_narr.errors import LimitError
+
+FILE_BYTES = 1_000_000_000
+MODEL_BYTES = 2_000_000_000  # unpacked
+STORY_LENGTH = 1_000_000
+LABELS = 2_000
+AUTOMATON_STATES = 100_000
+AUTOMATON_ARCS = 20_000_000  # states × labels
+LATTICE_CELLS = 200_000_000  # positions × states, and positions × beam width
+PATTERN_SIZE = 1_000  # labels and wildcards, with repeats written out
+BEAM_WIDTH = 5_000_000
+TOP_K = 100_000
+SAMPLES = 10_000_000
+ENUMERATION = 5_000_000  # sequences
+ILP_VARIABLES = 2_000_000
+NETWORK_TABLE_CELLS = 10_000_000
+
+
+def check(limit: str, size: float, what: str, advice: str = "") -> None:
+    """Refuse `what` if its size is past the limit with this name."""
+    if size > globals()[limit]:
+        raise LimitError(
+            f"{what} is past the limit of {globals()[limit]:,} (pgm_narr.limits.{limit}){'; ' if advice else ''}{advice}"
+        )

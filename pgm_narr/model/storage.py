@@ -1,0 +1,125 @@
+"""The model file: a zip of `model.json` and `.npy` arrays. Reading it runs no code from it."""
+
+import io
+import json
+import math
+import zipfile
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from pgm_narr import limits
+from pgm_narr.errors import LimitError, MissingDependency, ModelFileError
+from pgm_narr.estimator import Saveable
+from pgm_narr.files import PathLike, read_bytes, replacing
+
+FORMAT = 1
+
+
+def save(model: Saveable, path: PathLike) -> list[str]:
+    """Write the file atomically, and return the names of the slots that loading it must fill."""
+    writer = _Writer()
+    document = {"format": FORMAT, "model": writer.encode(model, type(model).__name__), "slots": list(writer.slots)}
+    members = {"model.json": json.dumps(document, allow_nan=False).encode()} | writer.arrays
+    limits.check("MODEL_BYTES", sum(map(len, members.values())), f"{path}: the model's size in bytes")
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, content in members.items():  # a bare ZipInfo has no clock time: equal models make equal files
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return list(writer.slots)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.arrays: dict[str, bytes] = {}
+        self.slots: dict[str, Any] = {}
+        self._array_names: dict[bytes, str] = {}
+
+    def encode(self, value: Any, owner: str) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if value is ...:
+            return {"ellipsis": None}
+        if isinstance(value, list):
+            return [self.encode(item, owner) for item in value]
+        if isinstance(value, tuple | range):
+            return {"tuple": self.encode(list(value), owner)}
+        if isinstance(value, dict):
+            return {"dict": [self.encode(list(item), owner) for item in value.items()]}
+        if isinstance(value, np.ndarray):
+            return self.encode(value.tolist(), owner) if value.dtype.hasobject else {"array": self._array(value)}
+        name = getattr(value, "name", None)
+        name = name if isinstance(name, str) and name else None
+        if isinstance(value, Saveable) and value.saved_as:
+            state = {key: self.encode(item, name or value.saved_as) for key, item in value.to_state().items()}
+            return {"object": value.saved_as, "state": state}
+        return {"slot": self._slot(value, name or owner)}
+
+    def _array(self, array: np.ndarray) -> str:
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        content = buffer.getvalue()
+        name = self._array_names.setdefault(content, f"arrays/{len(self.arrays)}.npy")
+        self.arrays[name] = content
+        return name
+
+    def _slot(self, part: Any, wanted: str) -> str:
+        name, number = wanted, 1
+        while self.slots.setdefault(name, part) is not part:
+            number += 1
+            name = f"{wanted}_{number}"
+        return name
+
+
+def read(path: PathLike, parts: Mapping[str, Any], find_class: Callable[[str], type[Saveable]]) -> Any:
+    """Rebuild what `save` wrote, with the user's own `parts` in its slots."""
+    content = read_bytes(path)
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            limits.check("MODEL_BYTES", sum(each.file_size for each in archive.infolist()), f"{path}: its unpacked size")
+            document = json.loads(archive.read("model.json"))
+            if document["format"] > FORMAT:
+                raise ModelFileError(
+                    f"{path}: model format {document['format']} is newer than this release reads ({FORMAT}); "
+                    "upgrade pgm_narr"
+                )
+            if missing := [name for name in document["slots"] if name not in parts]:
+                wanted = ", ".join(f"{name!r}: ..." for name in missing)
+                raise ModelFileError(f"{path}: the model needs your own parts: pn.load(path, parts={{{wanted}}})")
+            return _decode(document["model"], archive, parts, find_class)
+    except (ModelFileError, LimitError, MissingDependency):
+        raise
+    except Exception as error:  # damage can surface as any error of zipfile, zlib, json, NumPy or a constructor
+        raise ModelFileError(f"{path}: damaged, or not a pgm_narr model ({type(error).__name__}: {error})") from error
+
+
+def _decode(
+    root: Any, archive: zipfile.ZipFile, parts: Mapping[str, Any], find_class: Callable[[str], type[Saveable]]
+) -> Any:
+    def decode(node: Any) -> Any:
+        match node:
+            case list():
+                return [decode(item) for item in node]
+            case {"float": text}:
+                return float(text)
+            case {"ellipsis": None}:
+                return ...
+            case {"tuple": items}:
+                return tuple(decode(items))
+            case {"dict": items}:
+                return dict(decode(items))
+            case {"array": name}:
+                return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+            case {"slot": name}:
+                return parts[name]
+            case {"object": name, "state": state}:
+                return find_class(name).from_state({key: decode(item) for key, item in state.items()})
+            case dict():
+                raise ValueError(f"unknown entry with keys {list(node)}")
+        return node
+
+    return decode(root)
