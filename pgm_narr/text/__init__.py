@@ -1,0 +1,1 @@
+"""Encoders, text experts, sentences and clauses."""
