@@ -1,0 +1,70 @@
+"""Stories as sequences of segments, each of which realises one function."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pgm_narr.propp.functions import parse_label
+
+
+class FeatureRow(Mapping[str, float]):
+    """A table row's features. Rows share `columns`, so a corpus takes a third of the memory that dicts would."""
+
+    __slots__ = ("_columns", "_values")
+
+    def __init__(self, columns: dict[str, int], values: Sequence[float]) -> None:
+        self._columns, self._values = columns, values
+
+    def __getitem__(self, name: str) -> float:
+        return self._values[self._columns[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return FeatureRow, (self._columns, self._values)
+
+
+@dataclass(slots=True)
+class Segment:
+    """`label` is a function's code, or None if unknown; any spelling of it may be passed."""
+
+    text: str = ""
+    label: str | None = None
+    focus: str = ""  # the words that best show the function
+    position: float | None = None  # from 0 to 1 in the tale
+    features: Mapping[str, float] = field(default_factory=dict)
+    notes: Mapping[str, str] = field(default_factory=dict)  # a table's other columns; no built-in expert reads them
+    marks: tuple[tuple[int, int], ...] = ()  # where the focus lies in `Story.text`
+    instances: tuple[tuple[int, int], ...] = ()  # the sentences of `Story.text` that tell it, repetitions included
+    move: int = 0
+
+    def __post_init__(self) -> None:
+        if self.label is not None:
+            self.label = parse_label(self.label)
+
+
+@dataclass(repr=False)
+class Story:
+    id: str
+    segments: list[Segment]
+    source: str = field(default="", compare=False)  # the file that it was read from
+    train_only: bool = False  # cross-validation trains on it and never scores it
+    text: str | None = None  # the whole tale, where the file has it
+
+    @property
+    def labels(self) -> list[str | None]:
+        return [segment.label for segment in self.segments]
+
+    def place(self, index: int | None = None) -> str:
+        """Where the story, or its segment at this index, is: for messages."""
+        parts = (self.source, f"story {self.id!r}", "" if index is None else f"segment {index + 1}")
+        return ", ".join(filter(None, parts))
+
+    def __repr__(self) -> str:
+        return f"Story({self.id!r}, {len(self.segments)} segments)"
