@@ -1,9 +1,10 @@
 """Reading and writing files so that nothing is lost."""
 
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,3 +55,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def expand(path: PathLike, suffixes: Collection[str]) -> list[Path]:
+    """A file itself, or the files with these suffixes under a folder, with `tale2` before `tale10`."""
+    root = Path(path)
+    if not root.is_dir():
+        return [root]
+    found = [
+        each
+        for each in root.rglob("*")
+        if each.suffix.lower() in suffixes
+        and not each.is_dir()
+        and not any(part.startswith((".", "~$")) for part in each.relative_to(root).parts)  # hidden and lock files
+    ]
+    if not found:
+        raise InputError(f"{path}: the folder has no {', '.join(suffixes)} file")
+    return sorted(found, key=lambda each: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each).lower()), each))

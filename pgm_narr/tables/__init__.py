@@ -1,0 +1,19 @@
+"""Tables in and out: CSV, TSV, xlsx and JSON Lines, as people save them."""
+
+from pgm_narr.tables.reading import SUFFIXES, read_blocks, read_table
+from pgm_narr.tables.table import MISSING, Table, fold
+from pgm_narr.tables.writing import FORMATS, Record, format_of, save_records, write_records
+
+__all__ = [
+    "FORMATS",
+    "MISSING",
+    "SUFFIXES",
+    "Record",
+    "Table",
+    "fold",
+    "format_of",
+    "read_blocks",
+    "read_table",
+    "save_records",
+    "write_records",
+]

@@ -1,0 +1,249 @@
+"""Find a table's header and rows in a file, and hand them over in blocks."""
+
+import csv
+import json
+import logging
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from pgm_narr import limits
+from pgm_narr.errors import InputError, PgmNarrError
+from pgm_narr.files import PathLike, read_text
+from pgm_narr.parallel import batches
+from pgm_narr.tables.table import Table, fold
+
+_WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
+SUFFIXES = (".csv", ".tsv", ".tab", *_WORKBOOKS, *_JSON)
+_HEADER_WITHIN = 50  # rows
+_UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?")  # pandas' index is saved with no name, then with this one
+
+Row = tuple[int, Sequence[str]]  # where it starts, and its cells
+log = logging.getLogger(__name__)
+
+
+def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
+    """The one table in a file. Its header is the row with the most `expected` names; titles are passed over."""
+    tables = list(read_blocks(path, expected, size=None))
+    if len(tables) > 1:
+        raise InputError(f"{tables[1].source}: a second table; keep one sheet of data in the workbook")
+    return tables[0]
+
+
+def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None = 10_000) -> Iterator[Table]:
+    """The file's rows, at most `size` at a time. A workbook's sheets follow one another."""
+    suffix, names = Path(path).suffix.lower(), {fold(name) for name in expected}
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: save the spreadsheet as .xlsx or as CSV (UTF-8)")
+    reader = _workbook if suffix in _WORKBOOKS else _json if suffix in _JSON else _delimited
+    empty = True
+    try:
+        limits.check("FILE_BYTES", Path(path).stat().st_size, f"{path}: its size in bytes")
+        for table in reader(path, names, size):
+            empty = False
+            yield table
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    if empty:
+        raise InputError(f"{path}: no rows of data")
+
+
+@contextmanager
+def _open_text(path: PathLike) -> Iterator[TextIO]:
+    try:
+        with Path(path).open(encoding="utf-8-sig", newline="") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        read_text(path)  # raises the error that names the line
+        raise
+
+
+def _likeness(cells: Sequence[str], expected: set[str]) -> tuple[int, int]:
+    """How much a row looks like the header: by its expected names, else by its width."""
+    filled = [fold(cell) for cell in cells if cell.strip()]
+    matches = len(expected.intersection(filled))
+    named = sum(any(map(str.isalpha, cell)) for cell in filled)
+    return (matches, min(len(filled), 2)) if matches else (0, named)
+
+
+def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **options: Any) -> Iterator[Table]:
+    names = [name.strip() for name in header[1]]
+    width, folded = len(names), [fold(name) for name in names]
+    named = [index for index, name in enumerate(folded) if not _UNNAMED.fullmatch(name)]
+    first_use: dict[str, int] = {}
+    for index in named:
+        if first_use.setdefault(folded[index], index) != index:
+            raise InputError(f"{source}: two columns are named {names[index]!r:.60}")
+    unreported = set(range(width)).difference(named)
+    data = (
+        row for row in rows if row[1] != header[1] and any(map(str.strip, row[1]))
+    )  # joined files repeat the header
+    for batch in batches(data, size):
+        for number, cells in batch:
+            if len(cells) > width and any(map(str.strip, cells[width:])):
+                raise InputError(
+                    f"{source}, {options.get('unit', 'line')} {number}: {len(cells)} cells under a header of {width}; "
+                    "name every column, and put text that holds the separator in double quotes"
+                )
+        padded = (
+            cells if len(cells) == width else [*cells[:width], *[""] * (width - len(cells))] for _, cells in batch
+        )
+        columns = list(zip(*padded, strict=True))
+        for index in sorted(unreported):
+            if any(map(str.strip, columns[index])):
+                log.warning("%s: column %d has no name, and is left out", source, index + 1)
+                unreported.remove(index)
+        yield Table(source, {names[index]: columns[index] for index in named}, [row[0] for row in batch], **options)
+
+
+def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator[Table]:
+    csv.field_size_limit(max(csv.field_size_limit(), min(limits.FILE_BYTES, 2**31 - 1)))
+    with _open_text(path) as stream:
+        top = list(islice(stream, _HEADER_WITHIN))
+        if not top:
+            return
+        start, delimiter = max(
+            ((index, mark) for index in range(len(top)) for mark in "\t;,|"),
+            key=lambda at: _likeness(
+                next(csv.reader([top[at[0]][:100_000]], delimiter=at[1], skipinitialspace=True)), expected
+            ),
+        )
+        quoted = delimiter != "\t" or _tabs_are_quoted(path, start)
+        rows = _split(chain(top[start:], stream), start, delimiter, quoted, path)
+        yield from _tables(str(path), next(rows), rows, size, semicolons=delimiter == ";")
+
+
+def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, path: PathLike) -> Iterator[Row]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {number}: a cell's double quotes do not pair up ({error}); "
+            'inside a quoted cell, write each " twice'
+        ) from error
+
+
+def _tabs_are_quoted(path: PathLike, start: int) -> bool:
+    """Spreadsheets quote the cells of a TSV file; elsewhere a cell's opening quote is just the start of speech."""
+    if not Path(path).is_file():  # a pipe can be read only once
+        return True
+    with _open_text(path) as stream:
+        if not any('"' in line for line in stream):
+            return False
+        stream.seek(0)
+        try:
+            cells = chain.from_iterable(row[1] for row in _split(islice(stream, start, None), 0, "\t", True, path))
+            return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
+        except InputError:
+            return False
+
+
+def _json(path: PathLike, expected: set[str], size: int | None) -> Iterator[Table]:
+    with _open_text(path) as stream:
+        lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
+        first = next(lines, None)
+        if first is None:
+            return
+        unit = "record" if first[1].lstrip().startswith("[") else "line"
+        if unit == "record":
+            records: Iterable[tuple[int, Any]] = enumerate(_parse_json(first[1] + stream.read(), path, first[0]), 1)
+        else:
+            records = ((number, _parse_json(line.rstrip(), path, number)) for number, line in chain([first], lines))
+        for batch in batches(records, size):
+            for number, record in batch:
+                if not isinstance(record, dict):
+                    raise InputError(f'{path}, {unit} {number}: not an object, such as {{"column": "value"}}')
+            keys = list(dict.fromkeys(key for _, record in batch for key in record))
+            limits.check("TABLE_COLUMNS", len(keys), f"{path}: its number of keys")
+            rows = ((number, [_json_cell(record.get(key)) for key in keys]) for number, record in batch)
+            yield from _tables(str(path), (0, keys), rows, None, unit=unit)
+
+
+def _parse_json(text: str, path: PathLike, line: int) -> Any:
+    try:
+        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {line + error.lineno - 1}: not JSON ({error.msg}); write one whole object to a line"
+        ) from error
+    except RecursionError:
+        raise InputError(f"{path}, line {line}: the JSON is nested too deeply") from None
+
+
+def _json_cell(value: Any) -> str:
+    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair; UTF-8 cannot
+
+
+def _workbook(path: PathLike, expected: set[str], size: int | None) -> Iterator[Table]:
+    import openpyxl
+
+    with ExitStack() as books:
+
+        def open_book(data_only: bool) -> Any:
+            with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
+                stream = books.enter_context(Path(path).open("rb"))
+                return books.enter_context(closing(openpyxl.load_workbook(stream, read_only=True, data_only=data_only)))
+
+        try:
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(each.file_size for each in archive.infolist())
+            limits.check("FILE_BYTES", unpacked, f"{path}: its unpacked size")
+            sheets = [sheet for sheet in open_book(False).worksheets if sheet.sheet_state == "visible"]
+            for sheet in sheets:
+                source = f"{path}, sheet {sheet.title!r}" if len(sheets) > 1 else str(path)
+                rows = _sheet_rows(sheet, lambda: open_book(True), source)
+                top = list(islice(rows, _HEADER_WITHIN))
+                if not top:
+                    continue
+                start = max(range(len(top)), key=lambda index: _likeness(top[index][1], expected))
+                if len(sheets) > 1 and expected and _likeness(top[start][1], expected) < (1, 2):
+                    log.warning("%s: no header that names a known column, so the sheet is left out", source)
+                    continue
+                width = max(len(cells) for _, cells in top[start:])
+                header = [*top[start][1], *[""] * (width - len(top[start][1]))]
+                yield from _tables(source, (0, header), chain(top[start + 1 :], rows), size, unit="row")
+        except (PgmNarrError, OSError):
+            raise
+        except Exception as error:  # damage can surface as any error of zipfile, the XML parser or openpyxl
+            raise InputError(f"{path}: damaged, or not an xlsx workbook ({type(error).__name__}: {error})") from error
+
+
+def _sheet_rows(sheet: Any, open_results: Callable[[], Any], source: str) -> Iterator[Row]:
+    """The filled rows. The formulas' saved results are a second reading of the sheet, begun at the first formula."""
+    sheet.reset_dimensions()  # some programs write a wrong size, and rows past it would be lost
+    results = None
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        if any(cell.data_type == "f" for cell in cells):
+            if results is None:
+                computed = open_results()[sheet.title]
+                computed.reset_dimensions()
+                results = enumerate(computed.iter_rows(), 1)
+            formulas, cells = cells, next(row for at, row in results if at == number)
+            for formula, cell in zip(formulas, cells, strict=True):
+                if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+                    raise InputError(
+                        f"{source}, cell {formula.coordinate}: a formula with no saved result; "
+                        "open and save the workbook in a spreadsheet program, or store the cell as text"
+                    )
+        texts = [_sheet_cell(cell) for cell in cells]
+        if any(texts):
+            yield number, texts
+
+
+def _sheet_cell(cell: Any) -> str:
+    if cell.value is None:
+        return ""
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:  # 7 shown as 007
+        return str(cell.value).zfill(len(cell.number_format))
+    return str(cell.value).replace("_x000D_", "")  # the format's escape for a carriage return

@@ -1,0 +1,154 @@
+"""Write records as they arrive: as an aligned table, JSON, JSON Lines, CSV, TSV or a workbook."""
+
+import csv
+import json
+import math
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from pgm_narr.errors import InputError, unknown
+from pgm_narr.files import PathLike, replacing
+from pgm_narr.tables.table import FORMULA_START
+
+Record = Mapping[str, Any]
+FORMATS = ("table", "json", "jsonl", "csv", "tsv", "xlsx")
+
+_MEASURED_ROWS = 200  # an aligned table takes its widths from the first rows, so that it can be streamed
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def format_of(path: PathLike | None, default: str = "table") -> str:
+    """The format that a file's name asks for."""
+    suffix = Path(path or "").suffix.lower()[1:]
+    return suffix if suffix in FORMATS else default
+
+
+def save_records(
+    records: Iterable[Record], path: PathLike, format: str | None = None, columns: Sequence[str] | None = None
+) -> None:
+    """Write a file, which replaces the old one only once it is whole."""
+    format = format or format_of(path)
+    with replacing(path) as scratch:
+        if format == "xlsx":
+            _write_workbook(*_with_columns(records, columns), scratch, path)
+        else:
+            with scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+                write_records(records, stream, format, columns)
+
+
+def write_records(
+    records: Iterable[Record], stream: TextIO, format: str = "table", columns: Sequence[str] | None = None
+) -> None:
+    """Write text. JSON keeps whole records; the other formats show `columns`, by default the first record's keys."""
+    if format == "xlsx":
+        raise InputError("a workbook needs a file to be written to: give --output")
+    if format not in FORMATS:
+        raise unknown("format", format, FORMATS)
+    records, columns = _with_columns(records, columns)
+    if format == "jsonl":
+        stream.writelines(_json(record) + "\n" for record in records)
+    elif format == "json":
+        stream.write("[")
+        stream.writelines(("," if index else "") + "\n" + _json(record) for index, record in enumerate(records))
+        stream.write("\n]\n")
+    elif format == "table":
+        _write_aligned(records, columns, stream)
+    elif columns:
+        writer = csv.writer(stream, dialect="excel-tab" if format == "tsv" else "excel")
+        writer.writerow(map(_guarded, columns))
+        writer.writerows([_guarded(record.get(column)) for column in columns] for record in records)
+
+
+def _with_columns(records: Iterable[Record], columns: Sequence[str] | None) -> tuple[Iterator[Record], Sequence[str]]:
+    remaining = iter(records)
+    first = list(islice(remaining, 1))
+    return chain(first, remaining), columns or [key for record in first for key in record]
+
+
+def _plain(value: Any) -> Any:
+    """Python's own types. JSON has no NaN or infinity, so they become None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return _plain(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def _json(record: Record) -> str:
+    return json.dumps(_plain(record), ensure_ascii=False)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.2e}" if 0 < abs(value) < 1e-9 else f"{value:.3f}"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_shown(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(" ".join(map(_shown, item)) if isinstance(item, list) else _shown(item) for item in value)
+    return "" if value is None else str(value)
+
+
+def _cell(value: Any) -> Any:
+    value = _plain(value)
+    return _shown(value) if isinstance(value, dict | list) else value
+
+
+def _guarded(value: Any) -> Any:
+    value = _cell(value)
+    return "'" + value if isinstance(value, str) and FORMULA_START.match(value.lstrip(" ")) else value
+
+
+def _write_aligned(records: Iterator[Record], columns: Sequence[str], stream: TextIO) -> None:
+    def texts(record: Record) -> list[str]:
+        return [_CONTROL.sub("\ufffd", " ".join(_shown(_plain(record.get(name))).split())) for name in columns]
+
+    first = list(islice(records, _MEASURED_ROWS))
+    header = texts(dict(zip(columns, columns, strict=True)))
+    widths = [max(map(len, cells)) for cells in zip(header, *map(texts, first), strict=True)]
+    is_number = [any(type(_plain(record.get(name))) in (int, float) for record in first) for name in columns]
+    # Only prose in the last column is cut short, and only on a screen.
+    room = max(40, shutil.get_terminal_size().columns - sum(widths[:-1]) - 2 * len(widths)) if stream.isatty() else None
+    for cells in chain([header] if columns else [], map(texts, chain(first, records))):
+        if room and len(cells[-1]) > room:
+            cells[-1] = cells[-1][: room - 1] + "…"
+        padded = (
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(cells, widths, is_number, strict=True)
+        )
+        stream.write("  ".join(padded).rstrip() + "\n")
+
+
+def _write_workbook(records: Iterator[Record], columns: Sequence[str], scratch: Path, path: PathLike) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    def stored(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if len(value) > _CELL_CHARACTERS:
+            raise InputError(f"{path}: a cell of a workbook holds {_CELL_CHARACTERS:,} characters; write CSV or JSON")
+        cell = WriteOnlyCell(sheet, _CONTROL.sub("\ufffd", value))
+        cell.data_type = "s"  # else text that starts with = is stored as a formula
+        return cell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    try:
+        sheet.append([stored(name) for name in columns])
+        for number, record in enumerate(records, 2):
+            if number > _SHEET_ROWS:
+                raise InputError(f"{path}: a sheet holds {_SHEET_ROWS:,} rows; write CSV or JSON")
+            sheet.append([stored(_cell(record.get(name))) for name in columns])
+    except BaseException:
+        sheet.close()  # or its unfinished XML writer complains at exit
+        raise
+    book.save(scratch)
