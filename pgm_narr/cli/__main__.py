@@ -1,0 +1,5 @@
+import sys
+
+from pgm_narr.cli import main
+
+sys.exit(main())

@@ -1,0 +1,101 @@
+"""What the commands share: options, results on standard output, and messages on standard error."""
+
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from pgm_narr.errors import InputError
+
+Item = TypeVar("Item")
+Records = Iterable[Mapping[str, Any]]
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    jsonl = "jsonl"
+    csv = "csv"
+    tsv = "tsv"
+    xlsx = "xlsx"
+
+
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
+]
+OutputOption = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not standard output.")]
+JobsOption = Annotated[int, typer.Option("--jobs", "-j", help="Processes to use; -1 for one to each core.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def report(error: BaseException | str) -> None:
+    """Print an error as one line."""
+    if isinstance(error, OSError) and error.strerror:
+        error = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, MemoryError):
+        error = f"out of memory. {error}"
+    say(f"pgm-narr: error: {' '.join(str(error).splitlines())}")
+
+
+def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Before any work: the output must be a file in a folder that exists, and none of the files to be read."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"{output}: {'is a folder' if output.is_dir() else 'its folder does not exist'}")
+    if output.is_file() and any(path and path.is_file() and path.samefile(output) for path in inputs):
+        raise InputError(f"{output}: the output would overwrite an input; choose another name")
+
+
+def emit(records: Records, format: str | None, output: Path | None, columns: Sequence[str] | None = None) -> None:
+    """Stream records to standard output, or to a file that is replaced only once it is whole."""
+    from pgm_narr import tables
+
+    if output is None:
+        tables.write_records(records, sys.stdout, format or "table", columns)
+    else:
+        tables.save_records(records, output, format, columns)
+
+
+def emit_report(sections: Mapping[str, Records], format: str | None, output: Path | None) -> None:
+    """Several titled tables. Other formats than `table` get one list of records, each with its `section`."""
+    from pgm_narr import tables
+    from pgm_narr.files import replacing
+
+    def write(stream: Any) -> None:
+        for index, (title, records) in enumerate(sections.items()):
+            stream.write("\n" * bool(index) + title + "\n")
+            tables.write_records(records, stream)
+
+    if (format or tables.format_of(output)) != "table":
+        rows = [{"section": title, **record} for title, records in sections.items() for record in records]
+        emit(rows, format, output, list(dict.fromkeys(key for row in rows for key in row)))
+    elif output is None:
+        write(sys.stdout)
+    else:
+        with replacing(output) as scratch, scratch.open("w", encoding="utf-8") as stream:
+            write(stream)
+
+
+def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+    """Show a bar while the items are consumed, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # Rich would send results to its own console; that is right only where both go to the screen.
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        total = len(items) if total is None and isinstance(items, Collection) else total
+        yield from bar.track(items, total=total, description=description)

@@ -1,0 +1,32 @@
+"""Folds, scores with intervals, and the comparison of decoders."""
+
+from pgm_narr.evaluation.folds import Fold, cross_apply, cross_predict, make_folds
+from pgm_narr.evaluation.metrics import (
+    Difference,
+    Estimate,
+    accuracy,
+    bootstrap,
+    confusion,
+    f1,
+    macro_f1,
+    paired_test,
+    per_label,
+    ratio,
+)
+
+__all__ = [
+    "Difference",
+    "Estimate",
+    "Fold",
+    "accuracy",
+    "bootstrap",
+    "confusion",
+    "cross_apply",
+    "cross_predict",
+    "f1",
+    "macro_f1",
+    "make_folds",
+    "paired_test",
+    "per_label",
+    "ratio",
+]

@@ -1,0 +1,60 @@
+"""Cross-validation over whole stories or documents."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from pgm_narr.errors import InputError
+from pgm_narr.estimator import clone
+from pgm_narr.parallel import imap
+
+
+class Fold(NamedTuple):
+    train: list[int]
+    test: list[int]
+
+
+def make_folds(count: int, folds: int | None = None, train_only: Collection[int] = ()) -> list[Fold]:
+    """Of the `count` items that may be scored, the i-th goes to fold i mod `folds`. None leaves one out at a time."""
+    scored = sorted(set(range(count)).difference(train_only))
+    if folds is not None and folds < 2:
+        raise InputError(f"cross-validation needs at least 2 folds, not {folds}")
+    if count < 2 or not scored:
+        raise InputError(
+            f"cross-validation needs at least 2 labelled stories or documents, and there are {len(scored)}"
+        )
+    step = min(folds or len(scored), len(scored))
+    tests = [scored[start::step] for start in range(step)]
+    return [Fold(sorted(set(range(count)).difference(test)), test) for test in tests]
+
+
+def cross_apply(
+    run: Callable[[list[Any], list[Any]], Sequence[Any]],
+    items: Sequence[Any],
+    folds: Sequence[Fold],
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> dict[int, Any]:
+    """Call `run(train, test)` on each fold. It gives one result for each test item; they return by index, in order."""
+    results = imap(partial(_run_fold, run, items), folds, jobs, scheduler)
+    found = {
+        index: each
+        for fold, result in zip(folds, results, strict=True)
+        for index, each in zip(fold.test, result, strict=True)
+    }
+    return {index: found[index] for index in sorted(found)}
+
+
+def cross_predict(
+    estimator: Any, items: Sequence[Any], folds: Sequence[Fold], jobs: int = 1, scheduler: str | None = None
+) -> dict[int, Any]:
+    """Each tested item's prediction by a copy of the estimator that was fitted on its fold's other items."""
+    return cross_apply(partial(_fit_predict, estimator), items, folds, jobs, scheduler)
+
+
+def _run_fold(run: Callable[[list[Any], list[Any]], Sequence[Any]], items: Sequence[Any], fold: Fold) -> Sequence[Any]:
+    return run([items[index] for index in fold.train], [items[index] for index in fold.test])
+
+
+def _fit_predict(estimator: Any, train: list[Any], test: list[Any]) -> Any:
+    return clone(estimator).fit(train).predict(test)
