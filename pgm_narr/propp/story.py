@@ -1,9 +1,9 @@
 """Stories as sequences of segments, each of which realises one function."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from pgm_narr.propp.functions import parse_label
+from pgm_narr.propp.functions import SYMBOLS, parse_label
 
 
 class FeatureRow(Mapping[str, float]):
@@ -60,6 +60,16 @@ class Story:
     @property
     def labels(self) -> list[str | None]:
         return [segment.label for segment in self.segments]
+
+    def with_labels(self, labels: Sequence[str | None]) -> "Story":
+        """The story with these labels, in any spelling. The story itself is left as it is."""
+        segments = list(self.segments)
+        for index, (segment, label) in enumerate(zip(self.segments, labels, strict=True)):
+            if label != segment.label or (label is not None and label not in SYMBOLS):
+                segments[index] = replace(
+                    segment, label=None if label is None else parse_label(label, self.place(index))
+                )
+        return replace(self, segments=segments)
 
     def place(self, index: int | None = None) -> str:
         """Where the story, or its segment at this index, is: for messages."""

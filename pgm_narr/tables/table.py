@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _SPACE_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A column's name without the case, spacing and underscores in which files differ."""
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").replace("\ufeff", "").lower().split())
