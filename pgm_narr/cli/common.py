@@ -1,7 +1,7 @@
 """What the commands share: options, results on standard output, and messages on standard error."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Sized
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -86,16 +86,21 @@ def emit_report(sections: Mapping[str, Records], format: str | None, output: Pat
             write(stream)
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    """Show a bar while the items are consumed, if standard error is a terminal."""
+def progress(
+    items: Iterable[Item], description: str, total: int | None = None, count: Callable[[], int] | None = None
+) -> Generator[Item, None, None]:
+    """Show a bar while the items are consumed, if standard error is a terminal. `count` tells how much is done."""
     if not sys.stderr.isatty():
         yield from items
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    # Rich would send results to its own console; that is right only where both go to the screen.
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        total = len(items) if total is None and isinstance(items, Collection) else total
-        yield from bar.track(items, total=total, description=description)
+    columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    # Rich would print results above its bar; that is right only where both go to the screen.
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=len(items) if total is None and isinstance(items, Sized) else total)
+        for number, item in enumerate(items, 1):
+            bar.update(task, completed=count() if count else number)
+            yield item

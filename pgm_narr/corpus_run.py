@@ -1,0 +1,136 @@
+"""Tag many files: in order, in little memory, past a bad file, and from where an interrupted run stopped."""
+
+import hashlib
+import json
+import pickle
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pgm_narr import __version__
+from pgm_narr.errors import InputError, MissingDependency, PgmNarrError
+from pgm_narr.parallel import batches, imap
+
+Records = list[Mapping[str, Any]]
+
+
+class Journal:
+    """Finished batches, one to a line, each under a hash of the settings and of its input.
+
+    An edited file or another model changes the hash, so a stale result is never taken.
+    """
+
+    def __init__(self, path: Path, settings: str, resume: bool) -> None:
+        self.path = path
+        self._settings = f"{__version__} {settings}".encode(errors="backslashreplace")
+        self._offsets: dict[str, int] = {}
+        if resume and path.exists():
+            with path.open("rb") as stream:
+                offset = 0
+                for line in stream:
+                    key, check, content = (*line.rstrip(b"\n").split(b" ", 2), b"", b"")[:3]
+                    if check == _digest(content).encode():  # a run that was killed may leave half a line
+                        self._offsets[key.decode(errors="replace")] = offset
+                    offset += len(line)
+
+    def key(self, batch: list[Any]) -> str:
+        return _digest(self._settings + pickle.dumps(batch))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._offsets
+
+    def put(self, key: str, records: Records) -> None:
+        content = json.dumps(records, default=lambda value: value.tolist()).encode()
+        with self.path.open("ab") as stream:
+            stream.write(b"\n")
+            offset = stream.tell()
+            stream.write(f"{key} {_digest(content)} ".encode() + content)
+        self._offsets[key] = offset
+
+    def get(self, key: str) -> Records:
+        with self.path.open("rb") as stream:
+            stream.seek(self._offsets[key])
+            return json.loads(stream.readline().split(b" ", 2)[2])
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+@dataclass
+class CorpusRun:
+    """`read` yields a file's stories or documents, and `tag` turns a list of them into records."""
+
+    files: Sequence[Path]
+    read: Callable[[Path], Iterable[Any]]
+    tag: Callable[[list[Any]], Records]
+    batch_size: int = 200
+    jobs: int = 1
+    scheduler: str | None = None
+    done: int = field(default=0, init=False)
+    resumed: int = field(default=0, init=False)
+    _first_error: dict[Path, str] = field(default_factory=dict, init=False)
+    _error_count: Counter[Path] = field(default_factory=Counter, init=False)
+
+    @property
+    def failures(self) -> list[str]:
+        """One line for each file that was not wholly done."""
+        lines = []
+        for file in filter(self._first_error.__contains__, dict.fromkeys(self.files)):
+            message, more = self._first_error[file], self._error_count[file] - 1
+            place = "" if str(file) in message else f"{file}: "
+            lines.append(place + message + (f" (and {more:,} more in this file)" if more else ""))
+        return lines
+
+    def results(self, journal: Journal | None = None) -> Iterator[Callable[[], Records]]:
+        """For each batch in order, a call that gives its records. With a journal they wait on disk until then."""
+        pending: deque[tuple[Path, str, int]] = deque()
+
+        def work() -> Iterator[list[Any]]:
+            for file, batch in self._batches():
+                key = journal.key(batch) if journal else ""
+                pending.append((file, key, len(batch)))
+                known = journal is not None and key in journal
+                self.resumed += known * len(batch)
+                yield [] if known else batch
+
+        for records, errors in imap(partial(_tag_batch, self.tag), work(), self.jobs, self.scheduler):
+            file, key, size = pending.popleft()
+            self.done += size - len(errors)
+            for error in errors:
+                self._fail(file, error)
+            if journal is None:
+                yield records.copy
+                continue
+            key += "-failed" * bool(errors)  # so that a resumed run meets the errors again
+            if errors or key not in journal:
+                journal.put(key, records)
+            yield partial(journal.get, key)
+
+    def _batches(self) -> Iterator[tuple[Path, list[Any]]]:
+        for file in self.files:
+            try:
+                for batch in batches(self.read(file), self.batch_size):
+                    yield file, batch
+            except InputError as error:
+                self._fail(file, str(error))
+
+    def _fail(self, file: Path, message: str) -> None:
+        self._first_error.setdefault(file, message)
+        self._error_count[file] += 1
+
+
+def _tag_batch(tag: Callable[[list[Any]], Records], batch: list[Any]) -> tuple[Records, list[str]]:
+    """The records, and the errors of the items that could not be tagged."""
+    try:
+        return (tag(batch) if batch else []), []
+    except MissingDependency:  # no fault of this file's, and every other would fail alike
+        raise
+    except PgmNarrError as error:
+        if len(batch) == 1:
+            return [], [str(error)]
+    alone = [_tag_batch(tag, [item]) for item in batch]
+    return [record for records, _ in alone for record in records], [error for _, errors in alone for error in errors]
