@@ -1,5 +1,6 @@
 """Folds, scores with intervals, and the comparison of decoders."""
 
+from pgm_narr.evaluation.comparison import compare
 from pgm_narr.evaluation.folds import Fold, cross_apply, cross_predict, make_folds
 from pgm_narr.evaluation.metrics import (
     Difference,
@@ -20,6 +21,7 @@ __all__ = [
     "Fold",
     "accuracy",
     "bootstrap",
+    "compare",
     "confusion",
     "cross_apply",
     "cross_predict",
