@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Sized
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TextIO, TypeVar
 
 import typer
 
 from pgm_narr.errors import InputError
+from pgm_narr.files import replacing_text
 
 Item = TypeVar("Item")
 Records = Iterable[Mapping[str, Any]]
@@ -69,21 +71,19 @@ def emit(records: Records, format: str | None, output: Path | None, columns: Seq
 def emit_report(sections: Mapping[str, Records], format: str | None, output: Path | None) -> None:
     """Several titled tables. Other formats than `table` get one list of records, each with its `section`."""
     from pgm_narr import tables
-    from pgm_narr.files import replacing
-
-    def write(stream: Any) -> None:
-        for index, (title, records) in enumerate(sections.items()):
-            stream.write("\n" * bool(index) + title + "\n")
-            tables.write_records(records, stream)
 
     if (format or tables.format_of(output)) != "table":
         rows = [{"section": title, **record} for title, records in sections.items() for record in records]
         emit(rows, format, output, list(dict.fromkeys(key for row in rows for key in row)))
-    elif output is None:
-        write(sys.stdout)
-    else:
-        with replacing(output) as scratch, scratch.open("w", encoding="utf-8") as stream:
-            write(stream)
+        return
+    with text_output(output) as stream:
+        for index, (title, records) in enumerate(sections.items()):
+            stream.write("\n" * bool(index) + title + "\n")
+            tables.write_records(records, stream)
+
+
+def text_output(output: Path | None) -> AbstractContextManager[TextIO]:
+    return nullcontext(sys.stdout) if output is None else replacing_text(output)
 
 
 def progress(

@@ -53,6 +53,11 @@ def scenario_tables(path: PathLike, scenario: str | None = None) -> dict[str, Pa
     return {scenario.lower(): found[scenario.lower()]}
 
 
+def companions(table: Path) -> list[Path]:
+    """Where all the tables and their indices lie, given one of them."""
+    return [table.with_name(name) for names in _FILES.values() for name in names]
+
+
 def read_voz(path: Path) -> list[Story]:
     """One of the three tables. Its stories numbered above 1000 are for training only."""
     table = read_table(path, [POSITION, _LABEL])

@@ -1,6 +1,6 @@
 """Tables in and out: CSV, TSV, xlsx and JSON Lines, as people save them."""
 
-from pgm_narr.tables.reading import SUFFIXES, read_blocks, read_table
+from pgm_narr.tables.reading import SUFFIXES, UNREADABLE, read_blocks, read_table
 from pgm_narr.tables.table import MISSING, Table, fold
 from pgm_narr.tables.writing import FORMATS, Record, format_of, save_records, write_records
 
@@ -8,6 +8,7 @@ __all__ = [
     "FORMATS",
     "MISSING",
     "SUFFIXES",
+    "UNREADABLE",
     "Record",
     "Table",
     "fold",

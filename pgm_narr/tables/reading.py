@@ -20,6 +20,7 @@ from pgm_narr.tables.table import Table, fold
 
 _WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", ".tab", *_WORKBOOKS, *_JSON)
+UNREADABLE = (".xls", ".ods", ".numbers")
 _HEADER_WITHIN = 50  # rows
 _UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?")  # pandas' index is saved with no name, then with this one
 
@@ -38,7 +39,7 @@ def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
 def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None = 10_000) -> Iterator[Table]:
     """The file's rows, at most `size` at a time. A workbook's sheets follow one another."""
     suffix, names = Path(path).suffix.lower(), {fold(name) for name in expected}
-    if suffix in (".xls", ".ods", ".numbers"):
+    if suffix in UNREADABLE:
         raise InputError(f"{path}: save the spreadsheet as .xlsx or as CSV (UTF-8)")
     reader = _workbook if suffix in _WORKBOOKS else _json if suffix in _JSON else _delimited
     empty = True

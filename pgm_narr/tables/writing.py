@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pgm_narr.errors import InputError, unknown
-from pgm_narr.files import PathLike, replacing
+from pgm_narr.files import PathLike, replacing, replacing_text
 from pgm_narr.tables.table import FORMULA_START
 
 Record = Mapping[str, Any]
@@ -33,12 +33,12 @@ def save_records(
 ) -> None:
     """Write a file, which replaces the old one only once it is whole."""
     format = format or format_of(path)
-    with replacing(path) as scratch:
-        if format == "xlsx":
+    if format == "xlsx":
+        with replacing(path) as scratch:
             _write_workbook(*_with_columns(records, columns), scratch, path)
-        else:
-            with scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-                write_records(records, stream, format, columns)
+    else:
+        with replacing_text(path) as stream:
+            write_records(records, stream, format, columns)
 
 
 def write_records(

@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pgm_narr.cli.choices import Preset
+from pgm_narr.cli.common import FormatOption, OutputOption, say
+from pgm_narr.cli.tag import tag
+
+_TALE = Path(__file__).parents[1] / "propp" / "corpus" / "demo.txt"
+
+
+def demo(
+    preset: Annotated[Preset | None, typer.Option(help="The pretrained tagger to use.")] = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Tag a bundled tale that the tagger was not trained on."""
+    say("Tagging a model-written tale that the pretrained tagger has not seen. For your own: pgm-narr tag tale.txt")
+    tag([_TALE], preset=preset, format=format, output=output)

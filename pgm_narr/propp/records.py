@@ -1,0 +1,84 @@
+"""What `pgm-narr tag` reads from a file, and the records that it makes of it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pgm_narr import tables
+from pgm_narr.errors import InputError
+from pgm_narr.files import read_text
+from pgm_narr.propp.functions import NAMES, SYMBOLS
+from pgm_narr.propp.reading import iter_stories
+from pgm_narr.propp.story import Story
+from pgm_narr.propp.tagger import Tagger
+
+
+def has_segments(path: Path) -> bool:
+    """Whether the file gives the segments. Any other is a plain tale, in which the tagger finds them."""
+    return path.suffix.lower() in (*tables.SUFFIXES, *tables.UNREADABLE, ".sty")
+
+
+def plain_story(name: str, text: str, source: str) -> Story:
+    if not text.strip():
+        raise InputError(f"{source}: there is no text")
+    return Story(name, [], source, text=text)
+
+
+def read_for_tagging(path: Path) -> Iterator[Story]:
+    if has_segments(path):
+        yield from iter_stories(path)
+    else:
+        yield plain_story(path.stem, read_text(path), str(path))
+
+
+@dataclass
+class Labeller:
+    """Turns stories into records: one for each given segment, or for each span found in a plain tale."""
+
+    tagger: Tagger
+    decoder: Any = None
+    decoder_options: Mapping[str, Any] = field(default_factory=dict)
+    probabilities: bool = False
+
+    def __call__(self, stories: list[Story]) -> list[Mapping[str, Any]]:
+        segmented = [story for story in stories if story.segments]
+        results = iter(self.tagger.decode(segmented, self.decoder, **self.decoder_options) if segmented else ())
+        return [
+            record
+            for story in stories
+            for record in (self._segments(story, next(results)) if story.segments else self._spans(story))
+        ]
+
+    def _segments(self, story: Story, result: Any) -> Iterator[dict[str, Any]]:
+        marginals = self.tagger.compile(story).posterior().to_frame() if self.probabilities else None
+        for index, (segment, label) in enumerate(zip(story.segments, result.labels, strict=True)):
+            yield {
+                "file": story.source,
+                "story": story.id,
+                "segment": index + 1,
+                "label": label,
+                "symbol": SYMBOLS[label],
+                "name": NAMES[label],
+                **({} if marginals is None else {"probability": float(marginals.at[index, label])}),
+                "optimal": result.optimal,
+                "gold": segment.label,
+                "text": segment.text,
+            }
+
+    def _spans(self, story: Story) -> Iterator[dict[str, Any]]:
+        for span in self.tagger.annotate(story.text or ""):
+            yield {
+                "file": story.source,
+                "story": story.id,
+                "start": span.start,
+                "end": span.end,
+                "anchor": span.anchor,
+                "move": span.move,
+                "label": span.label,
+                "symbol": SYMBOLS[span.label],
+                "name": NAMES[span.label],
+                "probability": span.probability,
+                "runners_up": span.runners_up,
+                "text": span.text,
+            }
