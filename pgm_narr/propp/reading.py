@@ -7,11 +7,15 @@ from pgm_narr import tables
 from pgm_narr.errors import InputError
 from pgm_narr.files import PathLike, expand
 from pgm_narr.propp import voz
+from pgm_narr.propp.marked import read_marked
 from pgm_narr.propp.segment_tables import read_segment_table
 from pgm_narr.propp.story import Story
+from pgm_narr.propp.sty import read_sty
 
 _READERS: dict[str, Callable[[Path], Iterable[Story]]] = {
     **dict.fromkeys(tables.SUFFIXES, read_segment_table),
+    ".sty": read_sty,
+    ".txt": read_marked,
 }
 
 

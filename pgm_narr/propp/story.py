@@ -43,6 +43,8 @@ class Segment:
     marks: tuple[tuple[int, int], ...] = ()  # where the focus lies in `Story.text`
     instances: tuple[tuple[int, int], ...] = ()  # the sentences of `Story.text` that tell it, repetitions included
     move: int = 0
+    repeats: tuple[tuple[int, int], ...] = ()  # the marked words of its repetitions
+    end: int | None = None  # where its first telling ends, if the file says so
 
     def __post_init__(self) -> None:
         if self.label is not None:

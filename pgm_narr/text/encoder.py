@@ -36,8 +36,9 @@ class Tokens(NamedTuple):
 class Encoder(Estimator, saved_as="text.Encoder"):
     """A Hugging Face encoder, by hub name or folder. It is saved as its name and revision, and loads on first use.
 
-    `layer` picks the hidden layer that is read (-1: the last). Results are cached for the process, so folds and
-    copies of a model encode each text once. A GPU is used if there is one, unless $PGM_NARR_DEVICE names a device.
+    `layer` is the hidden layer that is read, from 1, or -1 for the last; the layers above it are never run. Results
+    are cached for the process, so folds and copies of a model encode each text once. A GPU is used if there is one,
+    unless $PGM_NARR_DEVICE names a device.
     """
 
     def __init__(self, name: str = SMALL_ENCODER, revision: str | None = None, layer: int = -1) -> None:
@@ -74,8 +75,8 @@ def as_encoder(encoder: "Encoder | str | os.PathLike[str]") -> Encoder:
 class _Network:
     """A loaded encoder with its cache."""
 
-    def __init__(self, tokenizer: Any, model: Any, revision: str | None, layer: int) -> None:
-        self.tokenizer, self.model, self.revision, self.layer = tokenizer, model, revision, layer
+    def __init__(self, tokenizer: Any, model: Any, revision: str | None) -> None:
+        self.tokenizer, self.model, self.revision = tokenizer, model, revision
         self.cache: OrderedDict[str, Tokens] = OrderedDict()
         self.cached_bytes = 0
 
@@ -106,8 +107,7 @@ class _Network:
         for batch in _batches([len(window) for window in ids]):
             padded = self.tokenizer.pad({"input_ids": [ids[index] for index in batch]}, return_tensors="pt")
             with torch.inference_mode():
-                output = self.model(**padded.to(self.model.device), output_hidden_states=self.layer != -1)
-            hidden = output.last_hidden_state if self.layer == -1 else output.hidden_states[self.layer]
+                hidden = self.model(**padded.to(self.model.device)).last_hidden_state
             for index, vectors in zip(batch, hidden.float().cpu().numpy(), strict=True):
                 states[index] = vectors[: len(ids[index])]
         windows_of: list[list[int]] = [[] for _ in texts]
@@ -189,14 +189,16 @@ def _load(folder: str, revision: str | None, layer: int) -> _Network:
 
         options = {"trust_remote_code": False, "local_files_only": True}
         try:
+            config = transformers.AutoConfig.from_pretrained(folder, **options)
+            layers = config.num_hidden_layers
+            config.num_hidden_layers = layer if 0 < layer <= layers else layers
             tokenizer = transformers.AutoTokenizer.from_pretrained(folder, padding_side="right", **options)
-            model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, dtype=torch.float32, **options)
+            network = transformers.AutoModelForTextEncoding if config.model_type == "t5" else transformers.AutoModel
+            model = network.from_pretrained(folder, config=config, use_safetensors=True, dtype=torch.float32, **options)
         except Exception as error:  # a wrong or damaged folder can fail anywhere in the library
             reason = str(error).strip().partition("\n")[0]
             raise InputError(f"{folder}: not a usable encoder with safetensors weights ({reason})") from error
-    if model.config.is_encoder_decoder:
-        model = model.get_encoder()
-    if not -model.config.num_hidden_layers <= layer <= model.config.num_hidden_layers:
-        raise InputError(f"{folder}: the encoder has {model.config.num_hidden_layers} layers, so no layer {layer}")
+    if layer not in (-1, config.num_hidden_layers):
+        raise InputError(f"{folder}: the encoder's layers are 1 to {layers}, so it has no layer {layer}")
     device = os.environ.get("PGM_NARR_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
-    return _Network(tokenizer, model.to(device).eval(), revision, layer)
+    return _Network(tokenizer, model.to(device).eval(), revision)
