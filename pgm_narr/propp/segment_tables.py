@@ -60,7 +60,8 @@ def read_segment_table(path: PathLike) -> Iterator[Story]:
             finished += [story] if story else []
             story, named_once = Story(name, [segment], str(path)), True
         assert story is not None
-        limits.check("STORY_LENGTH", len(story.segments), f"{story.place()}: its number of segments")
+        longest = max([*finished, story], key=lambda each: len(each.segments))
+        limits.check("STORY_LENGTH", len(longest.segments), f"{longest.place()}: its number of segments")
         yield from finished
     if story:
         yield story
@@ -95,8 +96,6 @@ def table_segments(
         return table.text(roles[role]) if role in roles else [""] * len(table)
 
     texts = cells("text")
-    if "text" in roles and not features and not all(texts):
-        raise InputError(f"{table.place(texts.index(''), roles['text'])}: the segment has no text")
     spelt = cells("label")
     first_use = {label: index for index, label in reversed(list(enumerate(spelt)))}
     codes = {
@@ -107,6 +106,9 @@ def table_segments(
     matrix = np.empty((len(table), len(features)))
     for index, column in enumerate(features):
         matrix[:, index] = table.numbers(column, allow_missing=any(texts))
+    bare = [index for index in np.flatnonzero(np.isnan(matrix).all(axis=1)) if not texts[index]]
+    if "text" in roles and bare:
+        raise InputError(f"{table.place(bare[0], roles['text'])}: the segment has no text")
     columns = {column: index for index, column in enumerate(features)}
     noted = zip(*map(table.text, notes), strict=True) if notes else repeat(())
     return [

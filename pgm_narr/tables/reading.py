@@ -116,7 +116,7 @@ def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator
         )
         quoted = delimiter != "\t" or _tabs_are_quoted(path, start)
         rows = _split(chain(top[start:], stream), start, delimiter, quoted, path)
-        yield from _tables(str(path), next(rows), rows, size, semicolons=delimiter == ";")
+        yield from _tables(str(path), next(rows), rows, size, delimiter=delimiter)
 
 
 def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, path: PathLike) -> Iterator[Row]:

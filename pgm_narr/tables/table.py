@@ -34,7 +34,7 @@ class Table:
     columns: dict[str, Sequence[str]]  # by the header's own spelling
     rows: Sequence[int]  # where each row starts in the file, from 1
     unit: str = "line"
-    semicolons: bool = False  # spreadsheets separate by semicolons where the comma is the decimal mark
+    delimiter: str = ""  # of a text file
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -48,8 +48,10 @@ class Table:
         return f"{self.source}, {self.unit} {self.rows[index]}" + (f", column {column!r}" if column else "")
 
     def text(self, column: str) -> list[str]:
-        """The cells without outer spaces. `007` and `NA` stay as they are."""
-        cells = (unicodedata.normalize("NFC", cell.strip()) for cell in self.columns[column])
+        """The cells without outer or no-break spaces. `007` and `NA` stay as they are."""
+        cells = (unicodedata.normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in self.columns[column])
+        if not self.delimiter:
+            return list(cells)
         return [cell[1:] if cell[:1] == "'" and FORMULA_START.match(cell) else cell for cell in cells]
 
     def is_numeric(self, column: str) -> bool:
@@ -78,11 +80,11 @@ class Table:
 
     @cached_property
     def _decimal_commas(self) -> bool:
-        """Whether the file shows that its decimal mark is the comma."""
+        """Whether the file shows that its decimal mark is the comma; spreadsheets then separate by semicolons."""
         return any(
             "," in cell
             and _COMMA_DECIMAL.fullmatch(cell.strip())
-            and (self.semicolons or not _COMMA_THOUSANDS.fullmatch(cell.strip()))
+            and (self.delimiter == ";" or not _COMMA_THOUSANDS.fullmatch(cell.strip()))
             for name, cells in self.columns.items()
             if "," in "".join(cells) and self.is_numeric(name)
             for cell in cells
