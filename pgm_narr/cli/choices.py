@@ -65,9 +65,11 @@ def read_stories(files: Sequence[Path]) -> "list[Story]":
 def decoder_of(spec: str) -> tuple[Any, dict[str, Any]]:
     """A name with a dot is the user's own function, in a module that is installed or in the current folder."""
     from pgm_narr.evaluation.comparison import parse_decoder
+    from pgm_narr.inference.dispatch import resolve
 
     name, options = parse_decoder(spec)
     if "." not in name:
+        resolve(name, options)  # a misspelling is refused before any work
         return name, options
     sys.path.append(str(Path.cwd()))
     try:

@@ -2,6 +2,23 @@
 
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS, formula, parse_label
 from pgm_narr.propp.reading import iter_stories, read
+from pgm_narr.propp.rules import rules
 from pgm_narr.propp.story import Segment, Story
+from pgm_narr.propp.tagger import Tagger
+from pgm_narr.propp.validation import Evaluation, evaluate
 
-__all__ = ["FUNCTIONS", "NAMES", "SYMBOLS", "Segment", "Story", "formula", "iter_stories", "parse_label", "read"]
+__all__ = [
+    "FUNCTIONS",
+    "NAMES",
+    "SYMBOLS",
+    "Evaluation",
+    "Segment",
+    "Story",
+    "Tagger",
+    "evaluate",
+    "formula",
+    "iter_stories",
+    "parse_label",
+    "read",
+    "rules",
+]

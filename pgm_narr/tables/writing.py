@@ -61,7 +61,10 @@ def write_records(
     elif columns:
         writer = csv.writer(stream, dialect="excel-tab" if format == "tsv" else "excel")
         writer.writerow(map(_guarded, columns))
-        writer.writerows([_guarded(record.get(column)) for column in columns] for record in records)
+        rows: Iterable[list[Any]] = ([_guarded(record.get(column)) for column in columns] for record in records)
+        if format == "tsv":  # most readers of TSV split at every tab, quoted or not
+            rows = ([cell.replace("\t", " ") if isinstance(cell, str) else cell for cell in row] for row in rows)
+        writer.writerows(rows)
 
 
 def _with_columns(records: Iterable[Record], columns: Sequence[str] | None) -> tuple[Iterator[Record], Sequence[str]]:

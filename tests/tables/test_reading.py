@@ -19,7 +19,7 @@ FORMS = {
     "thousands commas, percent": 'story,text,size\n007,"Café, at last",25%\nNA,She said "no","1,200.5"\n',
     "tabs, decimal commas": 'story\ttext\tsize\n007\tCafé, at last\t0,25\nNA\t"She said ""no"""\t1200,5\n',
     "header case, spaces": ' Story , TEXT ,Size \n007, "Café, at last", 0.25\nNA , She said "no" ,1200.5 \n',
-    "titles, empty rows": 'sep=;\nStory;;\nby;me;\n\nstory;text;size\n007;Café, at last;.25\n;;\n \nNA;She said "no";1200.5\n',
+    "titles": 'sep=;\nStory;;\nby;me;\n\nstory;text;size\n007;Café, at last;.25\n;;\n \nNA;She said "no";1200.5\n',
     "pandas' index": ',story,text,size\n0,007,"Café, at last",0.25\n1,NA,She said "no",1200.5\n',
     "index saved twice": ',Unnamed: 0,story,text,size\n0,0,007,"Café, at last",0.25\n1,1,NA,She said "no",1200.5\n',
     "trailing separators": 'story,text,size,\n007,"Café, at last",0.25,,\nNA,She said "no",1200.5,\n,,,\n',

@@ -75,7 +75,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, rows, suffix):
     path = tmp_path_factory.getbasetemp() / f"round_trip.{suffix}"
     save_records([{"story": "s", "text": text, "x": x} for text, (_, x) in zip(texts, rows, strict=True)], path)
     table = read_table(path, ["story", "text"])
-    assert table.text("text") == texts
+    assert table.text("text") == [text.replace("\t", " ") if suffix == "tsv" else text for text in texts]
     assert table.numbers("x") == pytest.approx([x for _, x in rows], rel=1e-15)
 
 
