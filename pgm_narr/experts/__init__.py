@@ -1,0 +1,20 @@
+"""What learns from data and, given one story, yields a factor."""
+
+from pgm_narr.experts.base import Expert, RowExpert, Scores
+from pgm_narr.experts.cardinality import Cardinality
+from pgm_narr.experts.knn import KNN
+from pgm_narr.experts.markov import MarkovChain
+from pgm_narr.experts.neural import Neural
+from pgm_narr.experts.wrappers import Classifier, Distributions
+
+__all__ = [
+    "KNN",
+    "Cardinality",
+    "Classifier",
+    "Distributions",
+    "Expert",
+    "MarkovChain",
+    "Neural",
+    "RowExpert",
+    "Scores",
+]

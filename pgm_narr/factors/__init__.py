@@ -1,0 +1,22 @@
+"""The five factor shapes, and short ways to write new factors."""
+
+from pgm_narr.factors.automaton import Automaton
+from pgm_narr.factors.base import Factor
+from pgm_narr.factors.constraints import at_least, at_most, forbid_transition, precedence
+from pgm_narr.factors.patterns import pattern
+from pgm_narr.factors.shapes import Counts, Global, Pairwise, Unary, global_factor
+
+__all__ = [
+    "Automaton",
+    "Counts",
+    "Factor",
+    "Global",
+    "Pairwise",
+    "Unary",
+    "at_least",
+    "at_most",
+    "forbid_transition",
+    "global_factor",
+    "pattern",
+    "precedence",
+]

@@ -80,7 +80,9 @@ def read(path: PathLike, parts: Mapping[str, Any], find_class: Callable[[str], t
     content = read_bytes(path)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            limits.check("MODEL_BYTES", sum(each.file_size for each in archive.infolist()), f"{path}: its unpacked size")
+            limits.check(
+                "MODEL_BYTES", sum(each.file_size for each in archive.infolist()), f"{path}: its unpacked size"
+            )
             document = json.loads(archive.read("model.json"))
             if document["format"] > FORMAT:
                 raise ModelFileError(

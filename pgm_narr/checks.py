@@ -1,0 +1,65 @@
+"""Checks on the numbers that users pass in."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from pgm_narr import limits
+from pgm_narr.errors import InputError
+
+LARGEST_SCORE = 1e100  # far from where a weighted sum of scores could overflow
+
+
+def numbers(values: Any, what: str, axes: tuple[str, ...], copy: bool = False) -> np.ndarray:
+    """`values` as a float64 array with one dimension for each name in `axes`."""
+    try:
+        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+        if array.dtype.kind == "c":
+            raise TypeError("complex values")
+        array = array.astype(np.float64, order="C", copy=copy)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what}: expected numbers, {' × '.join(axes)} ({error})") from error
+    if array.shape == (0,):
+        return array.reshape((0,) * len(axes))
+    if array.ndim != len(axes):
+        raise InputError(f"{what}: expected {' × '.join(axes)}, got shape {array.shape}")
+    return array
+
+
+def log_scores(values: Any, what: str, axes: tuple[str, ...], copy: bool = True) -> np.ndarray:
+    """A table of log scores: -inf is allowed; NaN and +inf are not."""
+    array = numbers(values, what, axes, copy)
+    if array.size and not array.max() <= LARGEST_SCORE:
+        _refuse(array, ~(array <= LARGEST_SCORE), what, f"a log score is -inf or a number up to {LARGEST_SCORE:g}")
+    return array
+
+
+def features(values: Any, what: str) -> np.ndarray:
+    """Finite numbers, one row to a position. A flat list is one feature."""
+    flat = getattr(values, "ndim", 2) == 1 or (isinstance(values, list) and values and np.isscalar(values[0]))
+    array = numbers(np.reshape(values, (-1, 1)) if flat else values, what, ("positions", "features"))
+    if not np.isfinite(array).all():
+        _refuse(array, ~np.isfinite(array), what, "a feature must be a finite number")
+    return array
+
+
+def _refuse(array: np.ndarray, bad: np.ndarray, what: str, rule: str) -> None:
+    index = np.argwhere(bad)[0].tolist()
+    value = array[tuple(index)]
+    raise InputError(f"{what}: {'NaN' if np.isnan(value) else f'{value:+g}'} at index {index}; {rule}")
+
+
+def whole(value: Any, what: str, least: int = 1, limit: str = "") -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}")
+    if limit:
+        limits.check(limit, int(value), f"{what} = {int(value):,}")
+    return int(value)
+
+
+def nonnegative(value: Any, what: str, finite: bool = True) -> float:
+    if not isinstance(value, Real) or not float(value) >= 0 or (finite and math.isinf(value)):
+        raise InputError(f"{what} must be a {'finite ' if finite else ''}number that is not negative, not {value!r}")
+    return float(value)

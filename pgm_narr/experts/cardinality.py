@@ -1,0 +1,45 @@
+"""How often each label occurs in a story."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from pgm_narr.experts.base import Expert, Targets, smoothed_logs
+from pgm_narr.factors import Counts
+from pgm_narr.labels import HOLE, Label
+
+
+class Cardinality(Expert, saved_as="Cardinality"):
+    """P(label, n) is the smoothed share of training stories in which the label occurs exactly n times.
+
+    n runs to one past the highest count seen, and that last column holds for all higher counts. In a story with holes,
+    each hole is summed over, as a draw from the labels' overall shares.
+    """
+
+    reads_input = False
+
+    def __init__(self, pseudocount: float = 0.1, *, name: str = "cardinality", weight: float = 1.0) -> None:
+        self.pseudocount, self.name, self.weight = pseudocount, name, weight
+
+    def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
+        paths = self._encode(y, labels)
+        n_labels = len(self.labels_)
+        seen = np.array([np.bincount(path[path != HOLE], minlength=n_labels) for path in paths], int).reshape(
+            -1, n_labels
+        )
+        shares = (seen.sum(axis=0) / max(seen.sum(), 1))[:, None]
+        stories = np.zeros((n_labels, seen.max(initial=0) + 2))
+        for path, counts in zip(paths, seen, strict=True):
+            chances = (np.arange(stories.shape[1]) == counts[:, None]).astype(float)
+            for _ in range(np.count_nonzero(path == HOLE)):
+                moved = chances[:, :-1] * shares
+                chances[:, :-1] -= moved
+                chances[:, 1:] += moved
+            stories += chances
+        self.counts_ = Counts(smoothed_logs(stories, self.pseudocount), labels=self.labels_)
+        return self
+
+    def factor(self, x: Any = None) -> Counts:
+        self.check_fitted()
+        return self.counts_.replace(name=self.title)

@@ -1,0 +1,91 @@
+"""Markov chains over labels."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from pgm_narr import checks, limits
+from pgm_narr.errors import InputError
+from pgm_narr.experts.base import Expert, Targets, smoothed_logs
+from pgm_narr.factors import Automaton
+from pgm_narr.factors.algebra import check_size
+from pgm_narr.labels import HOLE, Label, Labels
+
+
+class MarkovChain(Expert, saved_as="MarkovChain"):
+    """P(label | the `order` labels before) = (count + pseudocount) / (total + pseudocount × labels); no end state.
+
+    State 0 is the start; then come the histories of one label, of two, and so on. Steps beside a hole are not counted.
+    """
+
+    reads_input = False
+
+    def __init__(
+        self,
+        order: int = 1,
+        pseudocount: float = 0.1,
+        *,
+        at_leaves: bool = False,
+        name: str = "markov",
+        weight: float = 1.0,
+    ) -> None:
+        self.order, self.pseudocount, self.at_leaves = order, pseudocount, at_leaves
+        self.name, self.weight = name, weight
+
+    def _next_state(self) -> np.ndarray:
+        n_labels, order = len(self.labels_), checks.whole(self.order, f"{self.title}: order", least=0)
+        limits.check("AUTOMATON_STATES", order, f"{self.title}: order {order}")
+        check_size(
+            sum(n_labels**size for size in range(min(order, 64) + 1)), n_labels, repr(self.title), "lower its order"
+        )
+        starts = np.cumsum([0, *(n_labels**size for size in range(order + 1))])
+        rows = []
+        for size in range(order + 1):
+            longer = min(size + 1, order)
+            rows.append(starts[longer] + np.arange(n_labels ** (size + 1)).reshape(-1, n_labels) % n_labels**longer)
+        return np.concatenate(rows)
+
+    def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
+        paths = self._encode(y, labels)
+        next_state = self._next_state()
+        counts = np.zeros(next_state.shape)
+        for path in paths:
+            state, unsure = 0, 0
+            for label in path.tolist():
+                if label != HOLE and not unsure:
+                    counts[state, label] += 1
+                unsure = self.order if label == HOLE else max(unsure - 1, 0)
+                state = next_state[state, label]
+        self.automaton_ = Automaton(next_state, smoothed_logs(counts, self.pseudocount), labels=self.labels_)
+        return self
+
+    def factor(self, x: Any = None) -> Automaton:
+        self.check_fitted()
+        return self.automaton_.replace(name=self.title, at_leaves=self.at_leaves)
+
+    def to_pomegranate(self) -> Any:
+        """The fitted chain as pomegranate's `MarkovChain`, over label numbers."""
+        import torch
+        from pomegranate import distributions, markov_chain
+
+        n_labels, shares = len(self.labels_), torch.tensor(np.exp(self.factor().weights))
+        first, *later = shares.split([n_labels**size for size in range(self.order + 1)])
+        tables = [table.reshape((n_labels,) * size) for size, table in enumerate(later, 2)]
+        conditionals = [distributions.ConditionalCategorical([table]) for table in tables]
+        return markov_chain.MarkovChain([distributions.Categorical(first), *conditionals])
+
+    @classmethod
+    def from_pomegranate(cls, chain: Any, labels: Iterable[Label], **options: Any) -> Self:
+        """A fitted chain with the tables of pomegranate's. Use its `factor()` in a model to keep them from a refit."""
+        expert = cls(order=len(chain.distributions) - 1, **options)
+        expert.labels_ = Labels(labels)
+        tables = [each.probs[0].detach().double().numpy() for each in chain.distributions]
+        if any(set(table.shape) != {len(expert.labels_)} for table in tables):
+            raise InputError(
+                f"the chain's tables have shapes {[table.shape for table in tables]}, not {len(expert.labels_)} labels"
+            )
+        with np.errstate(divide="ignore"):
+            weights = np.log(np.concatenate([table.reshape(-1, len(expert.labels_)) for table in tables]))
+        expert.automaton_ = Automaton(expert._next_state(), weights, labels=expert.labels_)
+        return expert

@@ -1,0 +1,119 @@
+"""What every factor has: a name, a weight, and a way to line up with a graph's labels."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pgm_narr import checks
+from pgm_narr.errors import InputError
+from pgm_narr.estimator import Saveable
+from pgm_narr.labels import Label, Labels
+
+SILENT = -1
+
+
+class Factor(Saveable):
+    """A log score for label sequences. Its tables are read-only.
+
+    Without `labels`, its columns follow the graph's label order. With them it is aligned by name, and `...` among them
+    stands for every other label.
+    """
+
+    shape: ClassVar[str]
+    at_leaves = False  # scored on whole sequences only, not while they grow
+
+    def __init__(self, labels: Iterable[Label] | None, name: str | None, weight: float) -> None:
+        self.name = str(name or self.shape.lower())
+        self.weight = weight
+        self.labels = None if labels is None else Labels(labels)
+
+    @property
+    def weight(self) -> float:
+        return self._weight
+
+    @weight.setter
+    def weight(self, value: float) -> None:
+        self._weight = checks.nonnegative(value, f"the weight of {self.name!r}")
+
+    @property
+    def length(self) -> int | None:
+        """The number of positions, where the factor fixes it."""
+        return None
+
+    @property
+    def n_labels(self) -> int:
+        raise NotImplementedError
+
+    def contributions(self, path: np.ndarray) -> np.ndarray:
+        """Unweighted scores of checked label indices: one for each position, then one for the sequence as a whole."""
+        raise NotImplementedError
+
+    def _take(self, columns: np.ndarray) -> dict[str, Any]:
+        """The factor's tables for new labels, each given as one of its columns or as SILENT."""
+        raise NotImplementedError
+
+    def _changed(self, **attributes: Any) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self) | attributes)
+        return twin
+
+    def replace(self, *, name: str | None = None, weight: float | None = None) -> Self:
+        """A copy with another name or weight."""
+        twin = self._changed(name=name or self.name)
+        if weight is not None:
+            twin.weight = weight
+        return twin
+
+    def _check_width(self, labels: Labels | None) -> None:
+        if labels is not None and self.n_labels != len(labels):
+            raise InputError(f"{self.name}: its table has the shape for {self.n_labels} labels, not for {len(labels)}")
+
+    def _columns(self, names: list[Label]) -> np.ndarray:
+        own = self.labels or Labels(range(self.n_labels))
+        if ... in own:
+            used = Labels(dict.fromkeys(name for name in names if name is not None))
+            for name in own:  # a constraint on a misspelt label would otherwise never fire
+                if name is not ...:
+                    used.find(name, self.name)
+            names = [name if name is None or name in own else ... for name in names]
+        return np.array([SILENT if name is None else own.find(name, self.name) for name in names])
+
+    def aligned(self, labels: Labels) -> Self:
+        """The same factor with its columns in the order of `labels`."""
+        if self.labels is None:
+            self._check_width(labels)
+            return self
+        if self.labels is labels or self.labels == labels:
+            return self
+        return self._changed(labels=labels, **self._take(self._columns(list(labels))))
+
+    def lift(self, mapping: Mapping[Label, Label | None]) -> Self:
+        """Carry the factor over to finer labels: `mapping` gives each one's label here, or None if it is silent.
+
+        A factor without label names takes column numbers.
+        """
+        return self._changed(labels=Labels(mapping), **self._take(self._columns(list(mapping.values()))))
+
+    def _repr(self, detail: str) -> str:
+        return f"{self.shape}({self.name!r}, {detail}{'' if self.weight == 1 else f', weight={self.weight:.3g}'})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self._changed()  # the tables are read-only, so copies share them
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({key: frozen(each) if isinstance(each, np.ndarray) else each for key, each in state.items()})
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def take_columns(table: np.ndarray, columns: np.ndarray, silent: Any = 0, axis: int = -1) -> np.ndarray:
+    """The chosen columns, with `silent` for each one that is SILENT."""
+    table = np.moveaxis(table, axis, -1)
+    chosen = np.where(columns == SILENT, silent, table[..., columns]).astype(table.dtype)
+    return frozen(np.ascontiguousarray(np.moveaxis(chosen, -1, axis)))

@@ -1,0 +1,77 @@
+"""Ready-made constraints. Each is hard, or costs `penalty` for every breach.
+
+They are automata, so every algorithm honours them. Wherever a label is asked for, a list or set of labels will do.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pgm_narr import checks
+from pgm_narr.factors.algebra import check_size
+from pgm_narr.factors.automaton import Automaton
+from pgm_narr.labels import Label
+
+
+def breach_score(penalty: float | None) -> float:
+    return (
+        -math.inf if penalty is None else -checks.nonnegative(penalty, "penalty (the cost of a breach)", finite=False)
+    )
+
+
+def _group(labels: Any) -> list[Label]:
+    if isinstance(labels, set | frozenset):
+        return sorted(labels, key=str)
+    return list(dict.fromkeys(labels)) if isinstance(labels, list) else [labels]
+
+
+def _title(group: list[Label]) -> str:
+    return "|".join(map(str, group))
+
+
+def precedence(first: Any, then: Any, penalty: float | None = None, **options: Any) -> Automaton:
+    """`then` may occur only after `first` has."""
+    first, then, breach = _group(first), _group(then), breach_score(penalty)
+
+    def step(seen: bool, label: Label) -> tuple[bool, float]:
+        return seen or label in first, breach if label in then and not seen else 0.0
+
+    options.setdefault("name", f"{_title(first)} before {_title(then)}")
+    return Automaton.from_step(_group([*first, *then, ...]), False, step, **options)
+
+
+def forbid_transition(previous: Any, following: Any, penalty: float | None = None, **options: Any) -> Automaton:
+    """`following` may not come straight after `previous`."""
+    previous, following, breach = _group(previous), _group(following), breach_score(penalty)
+
+    def step(armed: bool, label: Label) -> tuple[bool, float]:
+        return label in previous, breach if armed and label in following else 0.0
+
+    options.setdefault("name", f"no {_title(previous)} then {_title(following)}")
+    return Automaton.from_step(_group([*previous, *following, ...]), False, step, **options)
+
+
+def at_most(label: Any, times: int, penalty: float | None = None, **options: Any) -> Automaton:
+    """`label` occurs at most this many times. To cap many labels at once, one `Counts` is far smaller."""
+    group = _group(label)
+    options.setdefault("name", f"at most {times} {_title(group)}")
+    next_state = _counting(len(group), times, options["name"])
+    weights = np.zeros(next_state.shape)
+    weights[-1, :-1] = breach_score(penalty)
+    return Automaton(next_state, weights, labels=[*group, ...], **options)
+
+
+def at_least(label: Any, times: int, penalty: float | None = None, **options: Any) -> Automaton:
+    """`label` occurs at least this many times; each one missing is a breach."""
+    group = _group(label)
+    options.setdefault("name", f"at least {times} {_title(group)}")
+    next_state = _counting(len(group), times, options["name"])
+    final = np.append(np.arange(times, 0, -1) * breach_score(penalty), 0.0)
+    return Automaton(next_state, np.zeros(next_state.shape), final=final, labels=[*group, ...], **options)
+
+
+def _counting(counted: int, cap: int, name: str) -> np.ndarray:
+    """Next states that count the first `counted` labels up to `cap`; the last column is every other label."""
+    check_size(checks.whole(cap, f"{name}: times", least=0) + 1, counted + 1, repr(name))
+    return np.minimum(np.arange(cap + 1)[:, None] + np.append(np.ones(counted, int), 0), cap)

@@ -1,0 +1,199 @@
+"""The factor shapes that are a table or a function; the fifth is in `automaton`."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from pgm_narr import checks
+from pgm_narr.errors import InputError, unknown
+from pgm_narr.factors.base import Factor, frozen, take_columns
+from pgm_narr.labels import Label, Labels
+
+
+class Unary(Factor, saved_as="Unary"):
+    """A score for each position's label: `scores` is positions × labels."""
+
+    shape = "Unary"
+
+    def __init__(
+        self, scores: Any, *, labels: Iterable[Label] | None = None, name: str | None = None, weight: float = 1.0
+    ) -> None:
+        super().__init__(labels, name, weight)
+        self.scores = frozen(checks.log_scores(scores, self.name, ("positions", "labels")))
+        self._check_width(self.labels)
+
+    @property
+    def length(self) -> int:
+        return len(self.scores)
+
+    @property
+    def n_labels(self) -> int:
+        return self.scores.shape[1]
+
+    def _check_width(self, labels: Labels | None) -> None:
+        if self.scores.shape != (0, 0):  # an empty list says nothing of its width
+            super()._check_width(labels)
+
+    def contributions(self, path: np.ndarray) -> np.ndarray:
+        return np.append(self.scores[np.arange(len(path)), path], 0.0)
+
+    def _take(self, columns: np.ndarray) -> dict[str, Any]:
+        return {"scores": take_columns(self.scores, columns) if self.length else np.zeros((0, len(columns)))}
+
+    def __repr__(self) -> str:
+        return self._repr(f"{self.length} positions × {self.n_labels} labels")
+
+
+class Pairwise(Factor, saved_as="Pairwise"):
+    """A score for each pair of neighbours: `edges` is (positions - 1) × previous label × label."""
+
+    shape = "Pairwise"
+
+    def __init__(
+        self, edges: Any, *, labels: Iterable[Label] | None = None, name: str | None = None, weight: float = 1.0
+    ) -> None:
+        super().__init__(labels, name, weight)
+        self.edges = frozen(checks.log_scores(edges, self.name, ("(positions - 1)", "previous label", "label")))
+        if self.edges.shape[1] != self.edges.shape[2]:
+            raise InputError(f"{self.name}: expected (positions - 1) × labels × labels, got shape {self.edges.shape}")
+        self._check_width(self.labels)
+
+    @property
+    def length(self) -> int:
+        return len(self.edges) + 1
+
+    @property
+    def n_labels(self) -> int:
+        return self.edges.shape[2]
+
+    def _check_width(self, labels: Labels | None) -> None:
+        if self.edges.shape != (0, 0, 0):
+            super()._check_width(labels)
+
+    def contributions(self, path: np.ndarray) -> np.ndarray:
+        given = np.zeros(len(path) + 1)
+        given[1:-1] = self.edges[np.arange(len(self.edges)), path[:-1], path[1:]]
+        return given
+
+    def _take(self, columns: np.ndarray) -> dict[str, Any]:
+        if not len(self.edges):
+            return {"edges": np.zeros((0, len(columns), len(columns)))}
+        return {"edges": take_columns(take_columns(self.edges, columns), columns, axis=1)}
+
+    def __repr__(self) -> str:
+        return self._repr(f"{self.length} positions × {self.n_labels} labels")
+
+
+class Counts(Factor, saved_as="Counts"):
+    """A score for how often each label occurs: `table` is labels × counts from 0. Its last column holds from there on.
+
+    With `counted` (rows × labels, boolean), each row of the table counts a set of labels.
+    """
+
+    shape = "Counts"
+
+    def __init__(
+        self,
+        table: Any,
+        *,
+        counted: Any = None,
+        labels: Iterable[Label] | None = None,
+        name: str | None = None,
+        weight: float = 1.0,
+    ) -> None:
+        super().__init__(labels, name, weight)
+        self.table = frozen(checks.log_scores(table, self.name, ("labels", "counts from 0")))
+        if not self.table.size:
+            raise InputError(f"{self.name}: expected labels × counts from 0, got shape {self.table.shape}")
+        counted = np.eye(len(self.table)) if counted is None else counted
+        self.counted = frozen(checks.numbers(counted, f"{self.name}: counted", ("rows", "labels")) != 0)
+        if len(self.counted) != len(self.table):
+            raise InputError(f"{self.name}: the table has {len(self.table)} rows, but counted has {len(self.counted)}")
+        self._check_width(self.labels)
+
+    @property
+    def n_labels(self) -> int:
+        return self.counted.shape[1]
+
+    def contributions(self, path: np.ndarray) -> np.ndarray:
+        counts = np.minimum(self.counted @ np.bincount(path, minlength=self.n_labels), self.table.shape[1] - 1)
+        return np.append(np.zeros(len(path)), self.table[np.arange(len(self.table)), counts].sum())
+
+    def _take(self, columns: np.ndarray) -> dict[str, Any]:
+        return {"counted": take_columns(self.counted, columns)}
+
+    def __repr__(self) -> str:
+        return self._repr(f"{len(self.table)} counters up to {self.table.shape[1] - 1}")
+
+
+class Global(Factor, saved_as="Global"):
+    """Any function from a list of label names to a log score. With a true `upper_bound`, exact search can prune.
+
+    `mapping` renames labels before the function sees them; `lift` sets it.
+    """
+
+    shape = "Global"
+    at_leaves = True
+
+    def __init__(
+        self,
+        function: Callable[[list[Label]], float],
+        upper_bound: float | None = None,
+        *,
+        mapping: Mapping[Label, Label | None] | None = None,
+        name: str | None = None,
+        weight: float = 1.0,
+    ) -> None:
+        own_name = getattr(function, "__name__", "")
+        super().__init__(None, name or (own_name if own_name.isidentifier() else None), weight)
+        if not callable(function):
+            raise InputError(f"{self.name}: expected a function of a list of labels, got {type(function).__name__}")
+        if upper_bound is not None and not (isinstance(upper_bound, Real) and float(upper_bound) > -math.inf):
+            raise InputError(f"{self.name}: upper_bound must be a number, not {upper_bound!r}")
+        self.function = function
+        self.upper_bound = math.inf if upper_bound is None else float(upper_bound)
+        self.mapping = None if mapping is None else dict(mapping)
+
+    def __call__(self, labels: Iterable[Label]) -> float:
+        names = list(labels)
+        if self.mapping is not None:
+            names = [self.mapping[name] for name in names if self.mapping[name] is not None]
+        value = self.function(names)
+        if not isinstance(value, Real | np.bool_) or not float(value) <= checks.LARGEST_SCORE:
+            raise InputError(f"{self.name}: returned {value!r} for {names!r:.200}; a log score is a number or -inf")
+        if value > self.upper_bound + 1e-9:
+            raise InputError(
+                f"{self.name}: returned {value} for {names!r:.200}, above its upper_bound {self.upper_bound}"
+            )
+        return float(value)
+
+    def contributions(self, path: np.ndarray) -> np.ndarray:
+        assert self.labels is not None, "only an aligned factor scores indices"
+        return np.append(np.zeros(len(path)), self(self.labels.names(path)))
+
+    def _renamed(self, name: Label | None) -> Label | None:
+        if self.mapping is None or name is None:
+            return name
+        if name not in self.mapping:
+            raise unknown("label", name, self.mapping, self.name)
+        return self.mapping[name]
+
+    def aligned(self, labels: Labels) -> Self:
+        for name in labels:
+            self._renamed(name)
+        return self._changed(labels=labels)
+
+    def lift(self, mapping: Mapping[Label, Label | None]) -> Self:
+        return self._changed(labels=None, mapping={fine: self._renamed(coarse) for fine, coarse in mapping.items()})
+
+    def __repr__(self) -> str:
+        return self._repr(f"upper_bound={self.upper_bound:g}")
+
+
+def global_factor(function: Callable[[list[Label]], float] | None = None, **options: Any) -> Any:
+    """Turn a function into a `Global`: `@global_factor`, or `@global_factor(upper_bound=0.0)`."""
+    return partial(Global, **options) if function is None else Global(function, **options)

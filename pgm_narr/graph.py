@@ -1,0 +1,162 @@
+"""`FactorGraph`: the front door to inference."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_narr import checks, inference
+from pgm_narr.errors import InputError
+from pgm_narr.factors import Factor, Pairwise, Unary
+from pgm_narr.labels import Label, Labels
+from pgm_narr.lattice import Backbone, Decoding, Lattice, Posterior, Samples
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas
+
+Given = Mapping[int, Any] | Sequence[Any]
+
+
+class FactorGraph:
+    """A distribution over the label sequences of one story: a score is the weighted sum of the factors' log scores.
+
+    `length` is needed only if no unary or pairwise factor fixes it. Every query takes `given`, as in `given()`.
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[Label],
+        factors: Iterable[Factor],
+        length: int | None = None,
+        *,
+        backbone: Backbone | None = None,
+    ) -> None:
+        self.labels = Labels(labels)
+        self._supplied = list(factors) if isinstance(factors, Iterable) else [factors]
+        for number, factor in enumerate(self._supplied):
+            if not isinstance(factor, Factor):
+                raise InputError(
+                    f"factor {number} is a {type(factor).__name__}, not a Unary, Pairwise, Automaton, Counts or Global; "
+                    "an expert belongs in a ProductOfExperts"
+                )
+        shared = Backbone.of(self.labels, self._supplied, backbone)
+        aligned = [shared.aligned.get(factor) or factor.aligned(self.labels) for factor in self._supplied]
+        names = unique_names(factor.name for factor in aligned)
+        self.factors = tuple(
+            factor if name == factor.name else factor.replace(name=name)
+            for factor, name in zip(aligned, names, strict=True)
+        )
+        self.length = _common_length(self.factors, length)
+        self._lattice = Lattice(self.labels, self.factors, self.length, shared)
+
+    def compile(self) -> Lattice:
+        return self._lattice
+
+    def with_factors(self, *factors: Factor) -> "FactorGraph":
+        """A graph with these factors as well."""
+        return FactorGraph(self.labels, [*self._supplied, *factors], self.length, backbone=self._lattice.backbone)
+
+    def given(self, fixed: Given | None) -> "FactorGraph":
+        """The graph with some labels fixed: `{position: label}`, or a whole list with None for the free positions.
+
+        A list or set of labels at a position allows any of them.
+        """
+        if fixed is None:
+            return self
+        if not isinstance(fixed, Mapping):
+            self._check_length(fixed)
+            fixed = dict(enumerate(fixed))
+        evidence = np.zeros((self.length, len(self.labels)))
+        for position, allowed in fixed.items():
+            if not isinstance(position, int | np.integer) or not -self.length <= position < self.length:
+                raise InputError(f"given: position {position!r} is not in a story of length {self.length}")
+            if allowed is not None:
+                names = allowed if isinstance(allowed, list | set | frozenset) else [allowed]
+                columns = [self.labels.find(name, f"given, position {position}") for name in names]
+                evidence[position, np.setdiff1d(np.arange(len(self.labels)), columns)] = -np.inf
+        return self.with_factors(Unary(evidence, name="given"))
+
+    def _check_length(self, labels: Sequence[Label]) -> None:
+        if len(labels) != self.length:
+            raise InputError(f"got {len(labels)} labels for a story of length {self.length}")
+
+    def _path(self, labels: Sequence[Label]) -> np.ndarray:
+        path = self.labels.indices(labels)
+        self._check_length(path.tolist())
+        return path
+
+    def score(self, labels: Sequence[Label]) -> float:
+        return self._lattice.score(self._path(labels))
+
+    def explain(self, labels: Sequence[Label] | None = None) -> "pandas.DataFrame":
+        """What each factor gave to `labels` (by default the best sequence), weighted; the cells add up to the score.
+
+        There is a row for each (position, label). The last row, "whole", has final weights, counts and global factors.
+        """
+        import pandas
+
+        path = self._path(self.decode().labels if labels is None else labels)
+        cells = {
+            factor.name: factor.weight * factor.contributions(path) if factor.weight else np.zeros(self.length + 1)
+            for factor in self.factors
+        }
+        rows = [*enumerate(self.labels.names(path)), ("whole", "")]
+        return pandas.DataFrame(cells, index=pandas.MultiIndex.from_tuples(rows, names=["position", "label"]))
+
+    def decode(self, method: inference.Method = "auto", *, given: Given | None = None, **options: Any) -> Decoding:
+        """The best sequence, by a decoder's name or by any function from a `Lattice` to a result."""
+        return inference.run(method, self.given(given)._lattice, **options)
+
+    def top_k(self, k: int, *, given: Given | None = None, **limits: Any) -> list[Decoding]:
+        """The `k` best sequences, exactly: distinct, best first, and no more than exist."""
+        return inference.top_k(self.given(given)._lattice, k, **limits)
+
+    def posterior(self, *, given: Given | None = None, **options: Any) -> Posterior:
+        """Marginals, log Z and entropy: exact where that is cheap, and else estimated from `particles`."""
+        return inference.posterior(self.given(given)._lattice, **options)
+
+    def sample(self, n: int = 1, seed: int | None = 0, *, given: Given | None = None, **options: Any) -> Samples:
+        return inference.sample(self.given(given)._lattice, n, seed, **options)
+
+    def to_networkx(self) -> "networkx.Graph":
+        """Positions (integers) and factors (names, with `shape` and `weight`), joined where a factor reads one."""
+        import networkx
+
+        graph = networkx.Graph()
+        graph.add_nodes_from(range(self.length), bipartite=0)
+        for factor in self.factors:
+            graph.add_node(factor.name, bipartite=1, shape=factor.shape, weight=factor.weight)
+            graph.add_edges_from((factor.name, position) for position in range(self.length))
+        return graph
+
+    def __repr__(self) -> str:
+        names = ", ".join(factor.name for factor in self.factors)
+        return f"FactorGraph({self.length} positions × {len(self.labels)} labels; {names})"
+
+
+def unique_names(wanted: Iterable[str]) -> list[str]:
+    """The names in order, with repeats numbered: unary, unary_2."""
+    taken: dict[str, None] = {}
+    for name in wanted:
+        candidate, number = name, 1
+        while candidate in taken:
+            number += 1
+            candidate = f"{name}_{number}"
+        taken[candidate] = None
+    return list(taken)
+
+
+def _common_length(factors: Sequence[Factor], length: int | None) -> int:
+    sized = [factor for factor in factors if factor.length is not None]
+    sized.sort(key=lambda factor: isinstance(factor, Pairwise))  # no edges could mean no positions, or one
+    if length is None and not sized:
+        raise InputError("no unary or pairwise factor fixes the number of positions: pass length=")
+    origin = f"{sized[0].name!r} has" if length is None else "the story has"
+    length = checks.whole(sized[0].length if length is None else length, "length", least=0, limit="STORY_LENGTH")
+    for factor in sized:
+        if factor.length != (max(length, 1) if isinstance(factor, Pairwise) else length):
+            raise InputError(
+                f"{factor.name}: its table has the shape for {factor.length} positions, but {origin} {length}"
+            )
+    return length

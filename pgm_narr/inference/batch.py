@@ -1,0 +1,46 @@
+"""Many stories that differ only in their unary scores, in one kernel call. Row i of `offsets` is where story i starts."""
+
+from itertools import pairwise
+from time import perf_counter
+
+import numpy as np
+
+from pgm_narr.errors import Infeasible
+from pgm_narr.inference.forward_backward import expectations
+from pgm_narr.inference.posterior import by_label
+from pgm_narr.inference.viterbi import best_paths
+from pgm_narr.lattice import Backbone, Decoding
+from pgm_narr.lattice.lattice import check_cells
+from pgm_narr.lattice.machine import Machine
+
+
+def viterbi_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[Decoding]:
+    started, machine = perf_counter(), _machine(backbone, offsets)
+    scores, paths, _ = best_paths(machine, unary.reshape(len(unary), 1, unary.shape[1]), offsets)
+    _check_feasible(scores)
+    names, states = backbone.labels.names(paths), len(machine.final)
+    seconds = (perf_counter() - started) / max(len(paths), 1)
+    return [
+        Decoding(
+            names[start:end], score, score, True, {"nodes": (end - start) * states, "seconds": (end - start) * seconds}
+        )
+        for (start, end), score in zip(pairwise(offsets.tolist()), scores.tolist(), strict=True)
+    ]
+
+
+def marginals_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+    found = expectations(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
+    _check_feasible(found.log_partition)
+    marginals = by_label(found.local)
+    return [marginals[start:end] for start, end in pairwise(offsets.tolist())]
+
+
+def _machine(backbone: Backbone, offsets: np.ndarray) -> Machine:
+    machine = backbone.machine(remember_label=False)
+    check_cells(int(np.diff(offsets).max(initial=0)), len(machine.final))
+    return machine
+
+
+def _check_feasible(scores: np.ndarray) -> None:
+    if scores.min(initial=0) == -np.inf:
+        raise Infeasible(f"story {scores.argmin()}: no sequence is allowed")

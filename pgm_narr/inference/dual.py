@@ -1,0 +1,18 @@
+"""Dual decomposition."""
+
+from pgm_narr import checks
+from pgm_narr.inference.lookahead import Lookahead
+from pgm_narr.inference.search import Search
+from pgm_narr.lattice import Decoding, Lattice
+
+
+def dual(lattice: Lattice, rounds: int = 300) -> Decoding:
+    """Push the lattice and the counters to agree. If they do, that is a proof; if not, the bound shows the gap."""
+    lattice.refuse("dual", lattice.leaves)
+    search, relaxed = Search(lattice), Lookahead(lattice)
+    for _ in range(checks.whole(rounds, "rounds")):
+        search.nodes += lattice.length * lattice.n_states
+        search.offer(lattice.score_paths(relaxed.path[None]), relaxed.path[None])
+        if not relaxed.step(search.floor):
+            break
+    return search.results(relaxed.bound, "dual", "use 'exact'")[0]

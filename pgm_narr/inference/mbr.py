@@ -1,0 +1,20 @@
+"""Minimum Bayes risk."""
+
+import numpy as np
+
+from pgm_narr.factors import Unary
+from pgm_narr.inference.allowed import hard_parts
+from pgm_narr.inference.auto import auto
+from pgm_narr.inference.posterior import PARTICLES, posterior
+from pgm_narr.lattice import Decoding, Lattice
+
+
+def mbr(lattice: Lattice, particles: int = PARTICLES, seed: int | None = 0) -> Decoding:
+    """The allowed sequence with the fewest expected errors. It need not have the highest score."""
+    found = posterior(lattice, particles, seed)
+    path = found.marginals.argmax(axis=1)
+    if lattice.score(path) == -np.inf:
+        allowed = lattice.with_factors([Unary(found.marginals), *hard_parts(lattice)])
+        path = lattice.labels.indices(auto(allowed).labels)
+    errors = lattice.length - float(found.marginals[np.arange(lattice.length), path].sum())
+    return lattice.result(path, expected_errors=errors, exact=found.exact, nodes=lattice.length * lattice.n_states)

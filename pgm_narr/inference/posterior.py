@@ -1,0 +1,137 @@
+"""Marginals, log Z, entropy and samples: exact where that is cheap, and else estimated from particles."""
+
+import math
+
+import numpy as np
+
+from pgm_narr import checks, limits
+from pgm_narr.errors import SearchFailed
+from pgm_narr.factors import Automaton, Counts
+from pgm_narr.inference.allowed import hard_parts
+from pgm_narr.inference.exact import exact
+from pgm_narr.inference.forward_backward import expectations, log_futures
+from pgm_narr.inference.particles import Particles, draw, guide
+from pgm_narr.lattice import Lattice, Posterior, Samples
+
+PARTICLES = 32_000
+_RUNS = 8  # independent, so that their spread measures the error
+_CHEAP_ARCS = 100_000_000  # positions × states × labels
+_CHEAP_SEQUENCES = 200_000
+
+
+def posterior(lattice: Lattice, particles: int = PARTICLES, seed: int | None = 0, estimate: bool = False) -> Posterior:
+    """With `estimate`, particles are used even where the exact answer is cheap."""
+    plain = None if estimate else _as_plain(lattice)
+    if plain is None:
+        return _summarise(lattice, _runs(lattice, particles, np.random.default_rng(seed), estimate))
+    found = expectations(plain.machine, plain.local, arcs=True)
+    if found.log_partition[0] == -np.inf:
+        raise lattice.infeasible()
+    entropy = found.local_entropy[0] - _expected(found.arcs, plain.weights) - _expected(found.final, plain.final)
+    return Posterior(lattice.labels, by_label(found.local), float(found.log_partition[0]), max(float(entropy), 0.0))
+
+
+def by_label(local_marginals: np.ndarray) -> np.ndarray:
+    """Positions × labels, summed over the contexts."""
+    return local_marginals[:, 0] if local_marginals.shape[1] == 1 else np.minimum(local_marginals.sum(axis=1), 1.0)
+
+
+def sample(
+    lattice: Lattice, n: int, seed: int | None = 0, particles: int = PARTICLES, estimate: bool = False
+) -> Samples:
+    n, random = checks.whole(n, "the number of samples", least=0, limit="SAMPLES"), np.random.default_rng(seed)
+    limits.check("LATTICE_CELLS", n * lattice.length, f"{n:,} samples of {lattice.length:,} positions")
+    plain = None if estimate else _as_plain(lattice)
+    if plain is not None:
+        return Samples(lattice.labels.names(sample_paths(plain, n, random)))
+    runs = _runs(lattice, particles, random, estimate)
+    paths, _, log_weights = map(np.concatenate, zip(*runs, strict=True))
+    weights = np.exp(log_weights - log_weights.max())
+    drawn = random.choice(len(paths), n, p=weights / weights.sum())
+    return Samples(lattice.labels.names(paths[drawn]), _summarise(lattice, runs).effective_sample_size)
+
+
+def sample_paths(lattice: Lattice, n: int, random: np.random.Generator) -> np.ndarray:
+    """Exact draws (n × positions) from the composed lattice alone."""
+    log_partition, futures = log_futures(lattice.machine, lattice.local)
+    if log_partition == -np.inf:
+        raise lattice.infeasible()
+    paths, states = np.empty((n, lattice.length), np.int32), np.zeros(n, int)
+    for t in range(lattice.length if n else 0):
+        occupied, rows = np.unique(states, return_inverse=True)
+        logits = lattice.arc_scores(t, occupied) + futures[t + 1][lattice.next_state[occupied]]
+        reached = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1)
+        drawn, labels = random.random(n) * reached[rows, -1], np.zeros(n, int)
+        for column in reached.T[:-1]:  # a column at a time, so that memory does not grow as samples × labels
+            labels += column[rows] <= drawn
+        paths[:, t], states = labels, lattice.next_state[states, labels]
+    return paths
+
+
+def _expected(uses: np.ndarray, scores: np.ndarray) -> float:
+    return float(uses[uses > 0] @ scores[uses > 0])
+
+
+def _as_plain(lattice: Lattice) -> Lattice | None:
+    """The same distribution with counts and leaf automata composed into the lattice, if that is cheap."""
+    if not lattice.counts and not lattice.leaves:
+        return lattice
+    late, counters = [each for each in lattice.leaves if isinstance(each, Automaton)], lattice.counters
+    caps = np.minimum(counters.caps, lattice.length).tolist()
+    states = lattice.n_states * math.prod([each.n_states for each in late] + [cap + 1 for cap in caps])
+    arcs = states * len(lattice.labels)
+    too_large = states > limits.AUTOMATON_STATES or arcs > limits.AUTOMATON_ARCS or arcs * lattice.length > _CHEAP_ARCS
+    if too_large or len(late) < len(lattice.leaves):
+        return None
+    factors = [each for each in lattice.factors if not each.at_leaves and not isinstance(each, Counts)]
+    factors += [each.replace(at_leaves=False) for each in late]
+    for counted, row, cap in zip(counters.counted, counters.table, caps, strict=True):
+        next_state = np.minimum(np.arange(cap + 1)[:, None] + counted, cap)
+        factors.append(Automaton(next_state, np.zeros(next_state.shape), final=row[: cap + 1], name="counts"))
+    return lattice.with_factors(factors)
+
+
+def _runs(lattice: Lattice, particles: int, random: np.random.Generator, estimate: bool) -> list[Particles]:
+    """One run that holds every allowed sequence, if they are few; else several that hold a sample each."""
+    particles = checks.whole(particles, "particles", least=_RUNS, limit="BEAM_WIDTH")
+    hard = lattice.with_factors(hard_parts(lattice))
+    log_sequences = log_futures(hard.machine, hard.local)[0]
+    if log_sequences == -np.inf:
+        raise lattice.infeasible()
+    few = not estimate and log_sequences <= math.log(_CHEAP_SEQUENCES)
+    widths = [round(math.exp(log_sequences)) + 1] if few else [particles // _RUNS] * _RUNS
+    limits.check(
+        "LATTICE_CELLS", sum(widths) * lattice.length, f"{sum(widths):,} particles of {lattice.length:,} positions"
+    )
+    steering = guide(lattice)
+    runs = [draw(lattice, steering, width, random) for width in widths]
+    if not any(len(run.paths) for run in runs):
+        if few:
+            raise lattice.infeasible()
+        exact(lattice, node_limit=1_000_000)  # raises Infeasible if it can prove it
+        raise SearchFailed("no particle reached an allowed sequence, though one exists; use more particles")
+    return runs
+
+
+def _summarise(lattice: Lattice, runs: list[Particles]) -> Posterior:
+    peak = max(run.log_weights.max(initial=-np.inf) for run in runs)
+    masses, totals, expected = np.zeros((len(runs), lattice.length, len(lattice.labels))), np.zeros(len(runs)), 0.0
+    for number, run in enumerate(runs):
+        weights = np.exp(run.log_weights - peak)
+        totals[number] = weights.sum()
+        expected += weights @ (run.scores - peak)
+        for t, column in enumerate(run.paths.T):
+            masses[number, t] = np.bincount(column, weights, len(lattice.labels))
+    marginals, log_mean = np.minimum(masses.sum(axis=0) / totals.sum(), 1.0), math.log(totals.mean())
+    entropy = max(float(log_mean - expected / totals.sum()), 0.0)
+    found = Posterior(lattice.labels, marginals, float(peak + log_mean), entropy, exact=len(runs) == 1)
+    if not found.exact:
+        # The jackknife over runs: unlike their plain spread, it notices when one run holds nearly all the weight.
+        others = np.maximum(totals.sum() - totals, 1e-12 * totals.sum())
+        without = (masses.sum(axis=0) - masses) / others[:, None, None]
+        variances = without.var(axis=0) * (len(runs) - 1)
+        found.standard_error = float(np.sqrt(variances.max(initial=0)))
+        found.log_partition_error = float(np.log(others).std() * math.sqrt(len(runs) - 1))
+        spread = (marginals * (1 - marginals)).sum()  # independent draws would have this variance, over their number
+        found.effective_sample_size = float(np.clip(spread / max(variances.sum(), 1e-300), 1, 1e12))
+    return found

@@ -1,0 +1,77 @@
+"""A set of label prefixes that grows one position at a time: the body of the beam, of exact search and of sampling."""
+
+import numpy as np
+
+from pgm_narr.inference import frontier
+from pgm_narr.lattice import Lattice
+
+Future = tuple[np.ndarray, np.ndarray]  # for the next position: a value for each state, and for each counter's count
+NO_COUNTS = np.zeros((0, 1))
+_SAMPLE_STRIDE = 17  # a prime, so that it does not keep step with the labels
+
+
+class Prefixes:
+    """A child is named by its link: parent × labels + label. Its bound is its score plus the value of its future."""
+
+    def __init__(self, lattice: Lattice, local: np.ndarray) -> None:
+        self._machine, self._counters, self._local = lattice.machine, lattice.counters, local
+        self._arcs = (self._machine.next_state, self._machine.padded, self._machine.context)
+        self._counting = (self._counters.fields, self._counters.label_starts, self._counters.of_label)
+        self._scratch = np.zeros((len(self._machine.group_starts), self._machine.padded.shape[1]))
+        self.scores, self._keys = np.zeros(1), np.zeros((1, self._counters.key_words), np.int64)
+        self.links: list[np.ndarray] = []  # the survivors at each position so far
+
+    def children(
+        self, future: Future, width: int, floor: float = -np.inf, merge: bool = False, stride: int = 1
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """The links and bounds of the best children above `floor`, and the bound at or under which others were cut.
+
+        With `merge`, only the best child with each state and set of counts is kept.
+        """
+        scores, keys, local = self.scores, self._keys, self._local[len(self.links)]
+        n_labels = local.shape[1]
+        tables = (local, *future, *self._arcs, self._machine.group, *self._counting, self._scratch)
+        room = min(max(3 * width, 4096), len(scores) * n_labels) + n_labels
+        bounds, links = np.empty(room), np.empty(room, np.int64)
+        guess = floor
+        if stride == 1 and not merge and len(scores) > 1000 and room < len(scores) * n_labels:
+            share = int(1.25 * width / _SAMPLE_STRIDE) + 20  # a sample finds a cut that spares most of the work
+            guess = self.children(future, share, floor, False, _SAMPLE_STRIDE)[2]
+        while True:
+            parent, size, cut = 0, 0, guess
+            while parent < len(scores):
+                parent, size = frontier.children(scores, keys, parent, stride, cut, *tables, bounds, links, size)
+                if merge and size > 1:
+                    size = frontier.merge_equal(self._extended(links[:size])[1], bounds, links)
+                if size > width:
+                    ranked = bounds[:size].copy()
+                    ranked.partition(size - width)
+                    cut = float(ranked[size - width])
+                    frontier.keep_best(bounds[:size], links, width, cut)
+                    size = width
+            if size == width or guess == floor:
+                return links[:size].copy(), bounds[:size], cut
+            guess = floor
+
+    def _extended(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        grown = np.empty(len(links)), np.empty((len(links), self._keys.shape[1]), np.int64)
+        frontier.extend(
+            self.scores, self._keys, links, self._local[len(self.links)], *self._arcs, *self._counting, *grown
+        )
+        return grown
+
+    def advance(self, links: np.ndarray) -> None:
+        self.scores, self._keys = self._extended(links)
+        self.links.append(links)
+
+    def finish(self) -> np.ndarray:
+        """The scores of the whole sequences, with final weights and counts but without the leaves."""
+        frontier.finish(self.scores, self._keys, self._machine.final, self._counters.table, self._counters.fields)
+        return self.scores
+
+    def paths(self, rows: np.ndarray) -> np.ndarray:
+        """The label numbers of these prefixes."""
+        paths = np.empty((len(rows), len(self.links)), np.int32)
+        for t in reversed(range(len(self.links))):
+            rows, paths[:, t] = np.divmod(self.links[t][rows], self._local.shape[2])
+        return paths

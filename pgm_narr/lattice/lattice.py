@@ -1,0 +1,191 @@
+"""The lattice: the composed automaton, unrolled over the positions of one story."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from pgm_narr import limits
+from pgm_narr.errors import Infeasible, InputError, Unsupported
+from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
+from pgm_narr.factors.base import frozen
+from pgm_narr.labels import Labels
+from pgm_narr.lattice.backbone import Backbone
+from pgm_narr.lattice.counters import Counters
+from pgm_narr.lattice.machine import Machine
+from pgm_narr.lattice.results import Decoding
+
+
+class Lattice:
+    """What an algorithm sees, from `FactorGraph.compile()`. Labels are column numbers here, and weights are applied.
+
+    A path starts in state `start`. At position t, label l scores `arc_scores(t)[state, l]` and leads to
+    `next_state[state, l]`; the last state adds `final[state]`. `counts` and `leaves` score whole paths on top of that.
+    `factors` has every factor that is switched on, uncomposed.
+    """
+
+    start = 0
+
+    def __init__(self, labels: Labels, factors: Sequence[Factor], length: int, backbone: Backbone) -> None:
+        self.labels = labels
+        self.length = length
+        self.backbone = backbone
+        self.factors = [factor for factor in factors if factor.weight > 0]
+        self.counts = [factor for factor in self.factors if isinstance(factor, Counts)]
+        self.leaves = [factor for factor in self.factors if factor.at_leaves]
+        self._pairwise = [factor for factor in self.factors if isinstance(factor, Pairwise) and length > 1]
+
+    def with_factors(self, factors: Sequence[Factor]) -> "Lattice":
+        """A lattice of the same size over other factors, which are aligned with these labels already."""
+        return Lattice(self.labels, factors, self.length, Backbone.of(self.labels, factors, self.backbone))
+
+    def parts(self) -> list["Lattice"]:
+        """A lattice for each automaton and each pairwise factor alone, for algorithms that make no intersection."""
+        automata = [each.replace(at_leaves=False) for each in self.factors if isinstance(each, Automaton)]
+        alone: list[Factor] = [*automata, *self._pairwise]
+        return [Lattice(self.labels, [each], self.length, Backbone(self.labels, [each])) for each in alone]
+
+    @cached_property
+    def _unary(self) -> np.ndarray:
+        unary = np.zeros((self.length, len(self.labels)))
+        for factor in self.factors:
+            if isinstance(factor, Unary) and self.length:
+                unary += factor.scores if factor.weight == 1 else factor.weight * factor.scores
+        return unary
+
+    @property
+    def unary(self) -> np.ndarray:
+        """Positions × labels."""
+        return frozen(self._unary)
+
+    @property
+    def pairwise(self) -> np.ndarray | None:
+        """(Positions - 1) × previous label × label, or None."""
+        return np.sum([each.weight * each.edges for each in self._pairwise], axis=0) if self._pairwise else None
+
+    @cached_property
+    def local(self) -> np.ndarray:
+        """Unary and pairwise scores together, for the kernels: positions × context × labels."""
+        if not self._pairwise:
+            return self._unary.reshape(self.length, 1, len(self.labels))
+        local = np.repeat(self._unary[:, None, :], len(self.labels), axis=1)
+        local[1:] += self.pairwise
+        return local
+
+    @cached_property
+    def machine(self) -> Machine:
+        machine = self.backbone.machine(remember_label=bool(self._pairwise))
+        check_cells(self.length, len(machine.final))
+        return machine
+
+    @property
+    def counters(self) -> Counters:
+        return self.backbone.counters
+
+    @property
+    def n_states(self) -> int:
+        return len(self.machine.final)
+
+    @property
+    def next_state(self) -> np.ndarray:
+        """States × labels."""
+        return frozen(self.machine.intersection.next_state)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """States × labels: the automata's part of an arc's score."""
+        return frozen(self.machine.weights)
+
+    @property
+    def final(self) -> np.ndarray:
+        return frozen(self.machine.final)
+
+    @property
+    def context(self) -> np.ndarray:
+        """For each state, the label last read if there are pairwise factors, and otherwise 0."""
+        return frozen(self.machine.context.view(np.int32))
+
+    def arc_scores(self, position: int, states: Any = slice(None)) -> np.ndarray:
+        """States × labels: all that a step at this position scores, from the given states or from every state."""
+        return self.machine.weights[states] + self.local[position][self.machine.context[states]]
+
+    def to_torch(self) -> SimpleNamespace:
+        """Copies of `unary`, `pairwise`, `next_state`, `weights`, `final` and `context` as tensors."""
+        import torch
+
+        arrays = {name: getattr(self, name) for name in ("unary", "pairwise", "weights", "final")}
+        tensors = {name: None if array is None else torch.tensor(array) for name, array in arrays.items()}
+        indices = {name: torch.tensor(getattr(self, name)).long() for name in ("next_state", "context")}
+        return SimpleNamespace(**tensors, **indices)
+
+    def score(self, path: Any) -> float:
+        """The score of one path of label numbers under every factor, taken one by one."""
+        checked = self._checked([path])[0]
+        return float(sum(factor.weight * factor.contributions(checked).sum() for factor in self.factors))
+
+    def score_paths(self, paths: Any) -> np.ndarray:
+        """The scores of many paths (paths × positions) under every factor."""
+        paths = self._checked(paths)
+        positions = np.arange(self.length)
+        scores = self._unary[positions, paths].sum(axis=1) + self.leaf_scores(paths)
+        for factor in self._pairwise:
+            scores += factor.weight * factor.edges[positions[:-1], paths[:, :-1], paths[:, 1:]].sum(axis=1)
+        for automaton in self.backbone.automata:
+            scores += _automaton_scores(automaton, paths)
+        return scores + self.counters.score(paths) if self.counts else scores
+
+    def leaf_scores(self, paths: np.ndarray) -> np.ndarray:
+        """What the factors in `leaves` give each path."""
+        scores = np.zeros(len(paths))
+        for factor in self.leaves:
+            if isinstance(factor, Automaton):
+                scores += _automaton_scores(factor, paths)
+            elif isinstance(factor, Global):
+                scores += factor.weight * np.array([factor(names) for names in self.labels.names(paths)])
+        return scores
+
+    def _checked(self, paths: Any) -> np.ndarray:
+        array = np.asarray(paths)
+        if array.ndim != 2 or array.shape[1] != self.length:
+            raise InputError(f"a path must have {self.length} labels; got paths of shape {array.shape}")
+        if array.size and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= len(self.labels)):
+            raise InputError(f"a path holds label numbers from 0 to {len(self.labels) - 1}; got {array.tolist()!r:.80}")
+        return array.astype(np.int32, copy=False)
+
+    def result(self, path: Any, upper_bound: float = math.inf, optimal: bool = False, **stats: Any) -> Decoding:
+        """Wrap an algorithm's path of label numbers, scoring it under every factor."""
+        checked = self._checked([path])[0]
+        score = self.score(checked)
+        return Decoding(
+            self.labels.names(checked), score, score if optimal else max(upper_bound, score), optimal, stats
+        )
+
+    def refuse(self, algorithm: str, factors: Iterable[Factor]) -> None:
+        """Raise `Unsupported` if there are any `factors`: an algorithm never drops one silently."""
+        named = [f"{each.shape} factor {each.name!r}{' at the leaves' if each.at_leaves else ''}" for each in factors]
+        if named:
+            raise Unsupported(f"{algorithm} cannot honour the {' or the '.join(named)}; use 'exact' or 'beam'")
+
+    def infeasible(self) -> Infeasible:
+        names = ", ".join(repr(factor.name) for factor in self.factors)
+        return Infeasible(f"no sequence of {self.length} labels is allowed by the factors {names}")
+
+    def __repr__(self) -> str:
+        return f"Lattice({self.length} positions × {len(self.labels)} labels, {len(self.factors)} factors)"
+
+
+def check_cells(length: int, states: int) -> None:
+    if length * states > limits.LATTICE_CELLS:
+        what = f"a lattice of {length:,} positions × {states:,} states"
+        limits.check("LATTICE_CELLS", length * states, what, "split the story, or use fewer states")
+
+
+def _automaton_scores(automaton: Automaton, paths: np.ndarray) -> np.ndarray:
+    from pgm_narr.lattice.walk import walk  # numba loads only once something is scored
+
+    return automaton.weight * walk(
+        automaton.next_state, automaton.weights, automaton.start, automaton.final, paths.copy()
+    )
