@@ -36,8 +36,8 @@ class Journal:
                         self._offsets[key.decode(errors="replace")] = offset
                     offset += len(line)
 
-    def key(self, batch: list[Any]) -> str:
-        return _digest(self._settings + pickle.dumps(batch))
+    def key(self, packed_batch: bytes) -> str:
+        return _digest(self._settings + packed_batch)
 
     def __contains__(self, key: str) -> bool:
         return key in self._offsets
@@ -88,14 +88,16 @@ class CorpusRun:
     def results(self, journal: Journal | None = None) -> Iterator[Callable[[], Records]]:
         """For each batch in order, a call that gives its records. With a journal they wait on disk until then."""
         pending: deque[tuple[Path, str, int]] = deque()
+        travels = self.jobs != 1 or self.scheduler is not None
 
-        def work() -> Iterator[list[Any]]:
+        def work() -> Iterator[list[Any] | bytes]:
             for file, batch in self._batches():
-                key = journal.key(batch) if journal else ""
+                packed = pickle.dumps(batch) if journal or travels else b""  # once, for both uses
+                key = journal.key(packed) if journal else ""
                 pending.append((file, key, len(batch)))
                 known = journal is not None and key in journal
                 self.resumed += known * len(batch)
-                yield [] if known else batch
+                yield [] if known else packed if travels else batch
 
         for records, errors in imap(partial(_tag_batch, self.tag), work(), self.jobs, self.scheduler):
             file, key, size = pending.popleft()
@@ -123,8 +125,9 @@ class CorpusRun:
         self._error_count[file] += 1
 
 
-def _tag_batch(tag: Callable[[list[Any]], Records], batch: list[Any]) -> tuple[Records, list[str]]:
+def _tag_batch(tag: Callable[[list[Any]], Records], given: list[Any] | bytes) -> tuple[Records, list[str]]:
     """The records, and the errors of the items that could not be tagged."""
+    batch = pickle.loads(given) if isinstance(given, bytes) else given
     try:
         return (tag(batch) if batch else []), []
     except MissingDependency:  # no fault of this file's, and every other would fail alike

@@ -36,6 +36,10 @@ class SearchFailed(PgmNarrError):
     """A search ended without an allowed sequence, though one may exist."""
 
 
+class WorkerLost(PgmNarrError):
+    """A worker process, or the cluster, went away and its work could not be done again."""
+
+
 class MissingDependency(PgmNarrError, ImportError):
     """An optional library or a pretrained model is absent; the message says how to get it."""
 

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -38,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status: 1 for an error, 2 for wrong usage, 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Propp's symbols must survive any locale, and CSV its line ends
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    if arguments is None:  # the process is ours: let `kill` remove scratch files and stop the workers
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     log, notices = logging.getLogger("pgm_narr"), logging.StreamHandler()
     log.addHandler(notices)
     log.setLevel(logging.INFO)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pgm_narr import tables
-from pgm_narr.errors import InputError
+from pgm_narr.errors import InputError, PgmNarrError
 from pgm_narr.files import read_text
 from pgm_narr.propp.functions import NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories
@@ -43,7 +43,12 @@ class Labeller:
 
     def __call__(self, stories: list[Story]) -> list[Mapping[str, Any]]:
         segmented = [story for story in stories if story.segments]
-        results = iter(self.tagger.decode(segmented, self.decoder, **self.decoder_options) if segmented else ())
+        try:
+            results = iter(self.tagger.decode(segmented, self.decoder, **self.decoder_options) if segmented else ())
+        except PgmNarrError as error:
+            if len(segmented) == 1:  # the engine knows a story only by its number in the batch
+                error.args = (str(error).replace("story 0:", f"{segmented[0].place()}:", 1),)
+            raise
         return [
             record
             for story in stories

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 
@@ -117,7 +116,7 @@ def table_segments(
             codes[label],
             focus,
             position,
-            FeatureRow(columns, array("d", row.tobytes())),
+            FeatureRow(columns, row.tobytes()),
             dict(zip(notes, note, strict=True)),
         )
         for text, label, focus, position, row, note in zip(

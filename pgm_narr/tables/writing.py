@@ -19,6 +19,8 @@ FORMATS = ("table", "json", "jsonl", "csv", "tsv", "xlsx")
 
 _MEASURED_ROWS = 200  # an aligned table takes its widths from the first rows, so that it can be streamed
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+_SIMPLE = frozenset({str, int, bool, type(None)})
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -75,19 +77,19 @@ def _with_columns(records: Iterable[Record], columns: Sequence[str] | None) -> t
 
 def _plain(value: Any) -> Any:
     """Python's own types. JSON has no NaN or infinity, so they become None."""
-    if value is None or type(value) in (str, int, bool):
+    if type(value) in _SIMPLE:
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): item if type(item) in _SIMPLE else _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return _plain(value.tolist()) if hasattr(value, "tolist") else str(value)
 
 
 def _json(record: Record) -> str:
-    return json.dumps(_plain(record), ensure_ascii=False)
+    return _JSON.encode(_plain(record))
 
 
 def _shown(value: Any) -> str:
@@ -106,8 +108,11 @@ def _cell(value: Any) -> Any:
 
 
 def _guarded(value: Any) -> Any:
-    value = _cell(value)
-    return "'" + value if isinstance(value, str) and FORMULA_START.match(value.lstrip(" ")) else value
+    if type(value) not in _SIMPLE:
+        value = _cell(value)
+    if type(value) is not str or not value or value[0].isalnum():
+        return value
+    return "'" + value if FORMULA_START.match(value.lstrip(" ")) else value
 
 
 def _write_aligned(records: Iterator[Record], columns: Sequence[str], stream: TextIO) -> None:
