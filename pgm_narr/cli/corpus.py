@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgm_narr.cli.common import Records, progress, report, say
-from pgm_narr.errors import InputError, WorkerLost
+from pgm_narr.errors import InputError
 
 if TYPE_CHECKING:
     from pgm_narr.corpus_run import CorpusRun
@@ -52,11 +52,9 @@ def run_corpus(
                     write(records(finished))
                 if len(run.failures) < len(set(run.files)) or not run.done:
                     journal.path.unlink(missing_ok=True)
-    except (KeyboardInterrupt, SystemExit, WorkerLost):
-        if journal is not None and journal.path.exists():
-            say(f"interrupted; {journal.path} keeps what is done: run the same command with --resume")
-        raise
     finally:
+        if journal is not None and journal.path.exists():
+            say(f"{output} was not written; {journal.path.name} keeps what is done: run again with --resume")
         for failure in run.failures:
             report(failure)
     if run.failures:

@@ -132,7 +132,7 @@ def compare_records(
                 graph.labels.find(label, f"gold labels of graph {number}")
     race = _Race(list(titled.values()), time_limit, min(graphs, key=lambda graph: (graph.length < 3, graph.length)))
     attempts = list(imap(race, graphs, jobs, scheduler))
-    records = []
+    records: list[dict[str, Any]] = []
     for column, title in enumerate(titled, 1):
         rows = [
             {"decoder": title, "graph": number} | _judged(each[column], each, None if gold is None else gold[number])

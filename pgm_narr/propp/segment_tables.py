@@ -105,7 +105,7 @@ def table_segments(
     matrix = np.empty((len(table), len(features)))
     for index, column in enumerate(features):
         matrix[:, index] = table.numbers(column, allow_missing=any(texts))
-    bare = [index for index in np.flatnonzero(np.isnan(matrix).all(axis=1)) if not texts[index]]
+    bare = [index for index in np.flatnonzero(np.isnan(matrix).all(axis=1)).tolist() if not texts[index]]
     if "text" in roles and bare:
         raise InputError(f"{table.place(bare[0], roles['text'])}: the segment has no text")
     columns = {column: index for index, column in enumerate(features)}

@@ -22,6 +22,8 @@ _WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", ".tab", *_WORKBOOKS, *_JSON)
 UNREADABLE = (".xls", ".ods", ".numbers")
 _HEADER_WITHIN = 50  # rows
+_BLOCK_CELLS = 500_000  # a block of a wide table has fewer rows
+_JSON_BLOCK = 1_000  # records, whose width is not known until they are read
 _UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?")  # pandas' index is saved with no name, then with this one
 
 Row = tuple[int, Sequence[str]]  # where it starts, and its cells
@@ -65,16 +67,22 @@ def _open_text(path: PathLike) -> Iterator[TextIO]:
 
 
 def _likeness(cells: Sequence[str], expected: set[str]) -> tuple[int, int]:
-    """How much a row looks like the header: by its expected names, else by its width."""
+    """How much a row looks like the header: by its expected names, else by having two names at all."""
     filled = [fold(cell) for cell in cells if cell.strip()]
     matches = len(expected.intersection(filled))
     named = sum(any(map(str.isalpha, cell)) for cell in filled)
-    return (matches, min(len(filled), 2)) if matches else (0, named)
+    return (matches, min(len(filled), 2)) if matches else (0, min(named, 2))
+
+
+def _report_titles(source: str, count: int) -> None:
+    if count:
+        log.warning("%s: passed over %d %s above the header", source, count, "row" if count == 1 else "rows")
 
 
 def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **options: Any) -> Iterator[Table]:
     names = [name.strip() for name in header[1]]
     width, folded = len(names), [fold(name) for name in names]
+    limits.check("TABLE_COLUMNS", width, f"{source}: its number of columns")
     named = [index for index, name in enumerate(folded) if not _UNNAMED.fullmatch(name)]
     first_use: dict[str, int] = {}
     for index in named:
@@ -84,7 +92,7 @@ def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **o
     data = (
         row for row in rows if row[1] != header[1] and any(map(str.strip, row[1]))
     )  # joined files repeat the header
-    for batch in batches(data, size):
+    for batch in batches(data, size and min(size, _BLOCK_CELLS // max(width, 1) + 1)):
         for number, cells in batch:
             if len(cells) > width and any(map(str.strip, cells[width:])):
                 raise InputError(
@@ -114,6 +122,7 @@ def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator
                 next(csv.reader([top[at[0]][:100_000]], delimiter=at[1], skipinitialspace=True)), expected
             ),
         )
+        _report_titles(str(path), sum(bool(line.strip(f"{delimiter} \r\n")) for line in top[:start]))
         quoted = delimiter != "\t" or _tabs_are_quoted(path, start)
         rows = _split(chain(top[start:], stream), start, delimiter, quoted, path)
         yield from _tables(str(path), next(rows), rows, size, delimiter=delimiter)
@@ -160,14 +169,13 @@ def _json(path: PathLike, expected: set[str], size: int | None) -> Iterator[Tabl
             records: Iterable[tuple[int, Any]] = enumerate(_parse_json(first[1] + stream.read(), path, first[0]), 1)
         else:
             records = ((number, _parse_json(line.rstrip(), path, number)) for number, line in chain([first], lines))
-        for batch in batches(records, size):
+        for batch in batches(records, size and min(size, _JSON_BLOCK)):
             for number, record in batch:
                 if not isinstance(record, dict):
                     raise InputError(f'{path}, {unit} {number}: not an object, such as {{"column": "value"}}')
             keys = list(dict.fromkeys(key for _, record in batch for key in record))
-            limits.check("TABLE_COLUMNS", len(keys), f"{path}: its number of keys")
             rows = ((number, [_json_cell(record.get(key)) for key in keys]) for number, record in batch)
-            yield from _tables(str(path), (0, keys), rows, None, unit=unit)
+            yield from _tables(str(path), (0, list(map(_json_cell, keys))), rows, size, unit=unit)
 
 
 def _parse_json(text: str, path: PathLike, line: int) -> Any:
@@ -211,6 +219,7 @@ def _workbook(path: PathLike, expected: set[str], size: int | None) -> Iterator[
                 if len(sheets) > 1 and expected and _likeness(top[start][1], expected) < (1, 2):
                     log.warning("%s: no header that names a known column, so the sheet is left out", source)
                     continue
+                _report_titles(source, start)
                 width = max(len(cells) for _, cells in top[start:])
                 header = [*top[start][1], *[""] * (width - len(top[start][1]))]
                 yield from _tables(source, (0, header), chain(top[start + 1 :], rows), size, unit="row")

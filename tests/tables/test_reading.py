@@ -117,9 +117,20 @@ def test_other_encodings_are_refused_with_the_remedy(tmp_path, encoding):
         read_table(tmp_path / "t.csv")
 
 
-def test_an_unnamed_column_is_reported(tmp_path, caplog):
-    read_table(write(tmp_path / "t.csv", FORMS["pandas' index"]), CLEAN)
-    assert "column 1 has no name, and is left out" in caplog.text
+@pytest.mark.parametrize(
+    "form, notice", [("pandas' index", "column 1 has no name, and is left out"), ("titles", "3 rows above the header")]
+)
+def test_what_is_left_out_is_reported(tmp_path, caplog, form, notice):
+    read_table(write(tmp_path / "t.csv", FORMS[form]), CLEAN)
+    assert notice in caplog.text
+
+
+def test_with_no_known_name_the_header_is_not_a_row_of_prose(tmp_path):
+    assert len(read_table(write(tmp_path / "t.tsv", "tale\twords\na\tone\nb\ttwo, three, four, five\n"))) == 2
+
+
+def test_half_a_surrogate_pair_in_json_cannot_break_the_output(tmp_path):
+    assert read_table(write(tmp_path / "t.jsonl", r'{"x\ud800": "\ud800"}')).columns == {"x?": ("?",)}
 
 
 def test_missing_numbers_on_request(tmp_path):
