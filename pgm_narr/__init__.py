@@ -19,11 +19,12 @@ _HOMES = {
     "experts": "KNN Cardinality Classifier Distributions Expert MarkovChain Neural RowExpert Scores",
     "model": "ProductOfExperts",
     "model.autograd": "log_partition",
+    "model.learning": "learn_weights",
     "evaluation": "compare",
     "loading": "load",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-_SUBPACKAGES = ("bayesnet", "datasets", "evaluation", "limits", "plot", "propp", "relations", "testing", "text")
+_SUBPACKAGES = ("bayesnet", "datasets", "evaluation", "inference", "limits", "plot", "propp", "relations", "testing", "text")
 
 if TYPE_CHECKING:
     from pgm_narr.errors import *  # noqa: F403
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from pgm_narr.loading import load as load
     from pgm_narr.model import ProductOfExperts as ProductOfExperts
     from pgm_narr.model.autograd import log_partition as log_partition
+    from pgm_narr.model.learning import learn_weights as learn_weights
 
 
 def __getattr__(name: str) -> Any:

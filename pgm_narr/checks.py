@@ -1,7 +1,6 @@
 """Checks on the numbers that users pass in."""
 
 import math
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from pgm_narr import limits
 from pgm_narr.errors import InputError
 
+_REAL = (float, int, np.floating, np.integer)
 LARGEST_SCORE = 1e100  # far from where a weighted sum of scores could overflow
 
 
@@ -52,14 +52,14 @@ def _refuse(array: np.ndarray, bad: np.ndarray, what: str, rule: str) -> None:
 
 
 def whole(value: Any, what: str, least: int = 1, limit: str = "") -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or int(value) < least:
         raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}")
-    if limit:
+    if limit and value > getattr(limits, limit):
         limits.check(limit, int(value), f"{what} = {int(value):,}")
     return int(value)
 
 
 def nonnegative(value: Any, what: str, finite: bool = True) -> float:
-    if not isinstance(value, Real) or not float(value) >= 0 or (finite and math.isinf(value)):
+    if not isinstance(value, _REAL) or not float(value) >= 0 or (finite and math.isinf(value)):
         raise InputError(f"{what} must be a {'finite ' if finite else ''}number that is not negative, not {value!r}")
     return float(value)

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-from functools import cache
 from typing import Any, ClassVar, Self
 
 from pgm_narr.errors import NotFitted, unknown
@@ -32,7 +31,6 @@ class Saveable:
         return cls(**state)
 
 
-@cache
 def _parameters(cls: type) -> dict[str, Any]:
     """The constructor's named parameters, with their defaults."""
     found = inspect.signature(cls).parameters.values()

@@ -37,7 +37,7 @@ class FactorGraph:
         for number, factor in enumerate(self._supplied):
             if not isinstance(factor, Factor):
                 raise InputError(
-                    f"factor {number} is a {type(factor).__name__}, not a Unary, Pairwise, Automaton, Counts or Global; "
+                    f"factor {number} is a {type(factor).__name__}, not one of the five factor shapes; "
                     "an expert belongs in a ProductOfExperts"
                 )
         shared = Backbone.of(self.labels, self._supplied, backbone)

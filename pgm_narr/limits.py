@@ -22,6 +22,5 @@ NETWORK_TABLE_CELLS = 10_000_000
 def check(limit: str, size: float, what: str, advice: str = "") -> None:
     """Refuse `what` if its size is past the limit with this name."""
     if size > globals()[limit]:
-        raise LimitError(
-            f"{what} is past the limit of {globals()[limit]:,} (pgm_narr.limits.{limit}){'; ' if advice else ''}{advice}"
-        )
+        refusal = f"{what} is past the limit of {globals()[limit]:,} (pgm_narr.limits.{limit})"
+        raise LimitError(f"{refusal}; {advice}" if advice else refusal)

@@ -25,7 +25,7 @@ def all_scores(graph: FactorGraph) -> dict[tuple[Label, ...], float]:
 
 
 def random_graph(seed: int, shapes: Iterable[str] = SHAPES) -> FactorGraph:
-    """A small graph with a unary factor and some of these shapes: forbidden cells, ties, weights and final scores too."""
+    """A small graph with a unary factor and some of these shapes, with forbidden cells, ties and weights."""
     random = np.random.default_rng(seed)
     labels, length = (
         ["a", "b", "c", "d"][: random.choice([1, 2, 3, 3, 4])],

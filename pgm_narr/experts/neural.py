@@ -15,7 +15,7 @@ from pgm_narr.labels import Label
 class Neural(Expert, saved_as="Neural"):
     """A torch module from one story's tensor (positions × ...) to its scores (positions × labels).
 
-    `ProductOfExperts.fit` trains a copy, `module_`, end to end through the other factors; `epochs=0` leaves it as it is.
+    `ProductOfExperts.fit` trains a copy, `module_`, end to end through the other factors; `epochs=0` leaves it alone.
     Its parameters are saved as arrays, so its slot in a model file takes a fresh module of the same shape.
     """
 

@@ -1,4 +1,4 @@
-"""scikit-learn's and pomegranate's models as emissions. Each saves the user's own object as a slot under the expert's name."""
+"""scikit-learn's and pomegranate's models as emissions. The user's own object saves as a slot."""
 
 import copy
 from typing import Any, Self
@@ -104,7 +104,7 @@ class Distributions(_Wrapper, saved_as="Distributions"):
         import torch
 
         given = self.distribution
-        if isinstance(given, list | tuple) and len(given) == len(self.labels_):
+        if isinstance(given, list | tuple | torch.nn.ModuleList) and len(given) == len(self.labels_):
             given = dict(zip(self.labels_, given, strict=True))
         elif not isinstance(given, dict | list | tuple):
             given = dict.fromkeys(self.labels_, given)

@@ -2,6 +2,7 @@
 
 import heapq
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,9 @@ def astar(lattice: Lattice, time_limit: float | None = None, node_limit: int | N
             break
     counters, numbers, expanded = lattice.counters, count(), set()
     no_counts = np.zeros(len(counters), int)
-    queue = [(-search.with_leaves(lookahead.bound), next(numbers), (), 0.0, lattice.start, no_counts)]
+    queue: list[tuple[Any, ...]] = [
+        (-search.with_leaves(lookahead.bound), next(numbers), (), 0.0, lattice.start, no_counts)
+    ]
     while queue and -queue[0][0] > search.floor and not search.spent:
         _, _, path, score, state, counts = heapq.heappop(queue)
         t = len(path)

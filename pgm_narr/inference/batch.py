@@ -1,4 +1,4 @@
-"""Many stories that differ only in their unary scores, in one kernel call. Row i of `offsets` is where story i starts."""
+"""Many stories that differ only in their unary scores, in one kernel call. `offsets` says where each starts."""
 
 from itertools import pairwise
 from time import perf_counter

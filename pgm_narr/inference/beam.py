@@ -1,6 +1,7 @@
 """Beam search."""
 
 from pgm_narr import checks, limits
+from pgm_narr.inference.frontier import unpacked
 from pgm_narr.inference.lookahead import Lookahead
 from pgm_narr.inference.search import Search
 from pgm_narr.lattice import Decoding, Lattice
@@ -21,7 +22,7 @@ def beam(
     lost = search.sweep(width, merge, Lookahead(lattice) if lookahead else None)
     result = search.results(lost, f"the beam of {width:,}", "widen it, or use 'exact'", width=width)[0]
     if trace:
-        result.stats["survivors"] = [divmod(links, len(lattice.labels)) for links in search.prefixes.links]
+        result.stats["survivors"] = [unpacked(links) for links in search.prefixes.links]
     return result
 
 

@@ -16,7 +16,7 @@ from pgm_narr.inference.search import Search
 from pgm_narr.lattice import Decoding, Lattice
 
 # (steps that tighten the bound, width of the sweep that follows)
-_WHOLE = ((0, 16), (6, 128), (15, 1024), (80, 4096))
+_WHOLE = ((0, 16), (0, 128), (8, 1024), (80, 4096))
 _PART = ((30, 64), (30, 1024))
 _WIDE_FOR_LEAVES = 70_000  # bounds say little about leaves, so most of the work is plain enumeration
 _THESIS_WIDTH = 10_000
@@ -62,7 +62,7 @@ def _explore(search: Search, lookahead: Lookahead, bound: float, schedule: tuple
         if bound <= search.floor:
             break
         width = max(min(width, _MOST_LINKS // (lattice.length + 1)), search.k * (4 if search.sweeps else 1))
-        bound = min(bound, search.sweep(width, merge, lookahead))
+        bound = min(bound, search.sweep(width, merge and width > 16, lookahead))  # few merge in a narrow one
         if bound <= search.floor or search.spent:
             break
     return bound

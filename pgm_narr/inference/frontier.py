@@ -5,13 +5,20 @@ A prefix is a score and a key: its automaton state, then its packed counts (see 
 
 import numpy as np
 
-from pgm_narr.inference.simd import max_plus
+from pgm_narr.inference.simd import above, lowest_bit
 from pgm_narr.jit import inlined, kernel
+
+LABEL_BITS = 32  # a child's link holds its parent's row, then its label
+
+
+def unpacked(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Parents' rows and labels."""
+    return links >> LABEL_BITS, links & ((1 << LABEL_BITS) - 1)
 
 
 @inlined
 def count_of(keys: np.ndarray, row: int, fields: np.ndarray, counter: int) -> int:
-    return (keys[row, fields[counter, 0]] >> fields[counter, 1]) & fields[counter, 2]
+    return (keys[row, np.uint64(fields[counter, 0])] >> fields[counter, 1]) & fields[counter, 2]
 
 
 @kernel
@@ -44,9 +51,9 @@ def children(
     n_labels, n_counters = local.shape[1], len(count_bounds)
     adjusted, gains = len(onward) - 1, np.empty(n_counters)
     ready = np.zeros(adjusted, np.bool_)
-    while parent < len(scores) and size + n_labels <= len(bounds):
-        state, base = keys[parent, 0], scores[parent]
-        row = np.int64(group[state])
+    while parent < len(scores) and size + n_labels < len(bounds):
+        state, base = np.uint64(keys[parent, 0]), scores[parent]
+        row = np.uint64(group[state])
         if not ready[row]:
             ready[row] = True
             for label in range(n_labels):
@@ -55,8 +62,8 @@ def children(
             urgent = 0  # counters that are lost unless this very label counts towards them
             for counter in range(n_counters):
                 count = count_of(keys, parent, fields, counter)
-                stay = count_bounds[counter, count]
-                gains[counter] = count_bounds[counter, min(count + 1, fields[counter, 3])]
+                stay = count_bounds[counter, np.uint64(count)]
+                gains[counter] = count_bounds[counter, np.uint64(min(count + 1, fields[counter, 3]))]
                 if stay > -np.inf:
                     base += stay
                     gains[counter] -= stay
@@ -70,13 +77,19 @@ def children(
                     if urgent and count_bounds[counter, count_of(keys, parent, fields, counter)] == -np.inf:
                         unmet -= 1
                 onward[adjusted, label] = -np.inf if unmet else value
-            row = adjusted
-        if base + max_plus(weights, state, onward, row) > cut:
-            for label in range(n_labels):  # always written and sometimes kept: a branch here would be mispredicted
-                bound = base + (weights[state, label] + onward[row, label])
-                slot = np.uint64(size)
-                bounds[slot], links[slot] = bound, parent * n_labels + label
-                size += bound > cut
+            row = np.uint64(adjusted)
+        first = 0
+        while first < n_labels:
+            passing = above(weights, state, onward, row, first, base, cut)
+            blind = 2  # most parents have two children at most, and writing two unasked is cheaper than a branch
+            while passing | (blind > 0):
+                child, slot = np.uint64(first) + lowest_bit(passing | (passing == 0)), np.uint64(size)
+                bounds[slot] = base + (weights[state, child] + onward[row, child])
+                links[slot] = parent << LABEL_BITS | np.int64(child)
+                size += passing != 0
+                passing &= passing - 1
+                blind -= 1
+            first += 64
         parent += stride
     return parent, size
 
@@ -96,19 +109,23 @@ def extend(
     new_scores: np.ndarray,
     new_keys: np.ndarray,
 ) -> None:
-    """The score and key of each child; a link is parent × labels + label."""
-    n_labels = np.uint64(local.shape[1])
+    """The score and key of each child."""
     for child in range(len(links)):
-        parent, label = np.uint64(links[child]) // n_labels, np.uint64(links[child]) % n_labels
+        parent, label = np.uint32(links[child] >> LABEL_BITS), np.uint32(links[child])
         state = np.uint64(keys[parent, 0])
         new_scores[child] = scores[parent] + (weights[state, label] + local[context[state], label])
         new_keys[child, 0] = next_state[state, label]
-        for word in range(1, keys.shape[1]):
-            new_keys[child, word] = keys[parent, word]
-        for entry in range(label_starts[label], label_starts[label + np.uint64(1)]):
+    for word in range(1, keys.shape[1]):
+        for child in range(len(links)):
+            new_keys[child, word] = keys[np.uint32(links[child] >> LABEL_BITS), word]
+    for child in range(len(links) if len(fields) else 0):
+        label = np.uint32(links[child])
+        entry = label_starts[label]
+        while entry < label_starts[label + np.uint32(1)]:
             counter = of_label[entry]
             below_cap = count_of(new_keys, child, fields, counter) < fields[counter, 3]
-            new_keys[child, fields[counter, 0]] += below_cap << fields[counter, 1]
+            new_keys[child, np.uint64(fields[counter, 0])] += below_cap << fields[counter, 1]
+            entry += np.uint32(1)
 
 
 @kernel
@@ -152,7 +169,7 @@ def keep_best(bounds: np.ndarray, links: np.ndarray, width: int, cut: float) -> 
     size = 0
     for child in range(len(bounds)):
         bound = bounds[child]
-        bounds[size], links[size] = bound, links[child]
+        bounds[np.uint64(size)], links[np.uint64(size)] = bound, links[child]
         tied = (bound == cut) & (ties > 0)
         ties -= tied
         size += (bound > cut) | tied

@@ -10,6 +10,7 @@ import numpy as np
 
 from pgm_narr.inference.count_messages import count_messages, log_odds
 from pgm_narr.inference.forward_backward import expectations, log_futures
+from pgm_narr.inference.frontier import unpacked
 from pgm_narr.inference.lookahead import charged
 from pgm_narr.inference.prefixes import Prefixes
 from pgm_narr.lattice import Lattice
@@ -43,12 +44,11 @@ def draw(
     lattice: Lattice, steering: tuple[np.ndarray, np.ndarray], width: int, random: np.random.Generator
 ) -> Particles:
     """About `width` distinct allowed sequences; all of them, if there are no more than that."""
-    prefixes = Prefixes(lattice, lattice.local)
+    prefixes = Prefixes(lattice, lattice.local, 2 * width)
     log_chances = np.zeros(1)
     for t in range(1, lattice.length + 1):
         links, bounds, _ = prefixes.children((steering[0][t], steering[1][t]), width * len(lattice.labels))
-        parents = links // len(lattice.labels)
-        log_chances = log_chances[parents]
+        log_chances = log_chances[unpacked(links)[0]]
         if len(links) > width:
             kept, chances = _thin(bounds - log_chances, width, random)
             links, log_chances = links[kept], log_chances[kept] + np.log(chances)

@@ -13,7 +13,7 @@ from pgm_narr.inference.forward_backward import expectations, log_futures
 from pgm_narr.inference.particles import Particles, draw, guide
 from pgm_narr.lattice import Lattice, Posterior, Samples
 
-PARTICLES = 32_000
+PARTICLES = 16_000
 _RUNS = 8  # independent, so that their spread measures the error
 _CHEAP_ARCS = 100_000_000  # positions × states × labels
 _CHEAP_SEQUENCES = 200_000

@@ -7,18 +7,23 @@ from pgm_narr.lattice import Lattice
 
 Future = tuple[np.ndarray, np.ndarray]  # for the next position: a value for each state, and for each counter's count
 NO_COUNTS = np.zeros((0, 1))
-_SAMPLE_STRIDE = 17  # a prime, so that it does not keep step with the labels
+_SAMPLE_STRIDE = 37  # a prime, so that it does not keep step with the labels
 
 
 class Prefixes:
-    """A child is named by its link: parent × labels + label. Its bound is its score plus the value of its future."""
+    """A child is named by its link (see `frontier.unpacked`). Its bound is its score plus the value of its future."""
 
-    def __init__(self, lattice: Lattice, local: np.ndarray) -> None:
+    def __init__(self, lattice: Lattice, local: np.ndarray, most: int) -> None:
+        """At `most` this many survive each position."""
         self._machine, self._counters, self._local = lattice.machine, lattice.counters, local
         self._arcs = (self._machine.next_state, self._machine.padded, self._machine.context)
         self._counting = (self._counters.fields, self._counters.label_starts, self._counters.of_label)
         self._scratch = np.zeros((len(self._machine.group_starts), self._machine.padded.shape[1]))
         self.scores, self._keys = np.zeros(1), np.zeros((1, self._counters.key_words), np.int64)
+        # Fresh memory costs page faults, so the positions share a few blocks.
+        self._unused = np.empty(lattice.length * most, np.int64)
+        self._rows = [(self.scores[:0].copy(), self._keys[:0].copy())] * 2
+        self._buffers = (np.empty(0),) * 3
         self.links: list[np.ndarray] = []  # the survivors at each position so far
 
     def children(
@@ -26,16 +31,18 @@ class Prefixes:
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """The links and bounds of the best children above `floor`, and the bound at or under which others were cut.
 
-        With `merge`, only the best child with each state and set of counts is kept.
+        With `merge`, only the best child with each state and set of counts is kept. The next call reuses the arrays.
         """
         scores, keys, local = self.scores, self._keys, self._local[len(self.links)]
         n_labels = local.shape[1]
         tables = (local, *future, *self._arcs, self._machine.group, *self._counting, self._scratch)
-        room = min(max(3 * width, 4096), len(scores) * n_labels) + n_labels
-        bounds, links = np.empty(room), np.empty(room, np.int64)
+        room = min(max(3 * width // 2, 2048), len(scores) * n_labels) + n_labels + 1
+        if room > len(self._buffers[0]):
+            self._buffers = np.empty(room), np.empty(room, np.int64), np.empty(room)
+        bounds, links = self._buffers[0][:room], self._buffers[1][:room]
         guess = floor
         if stride == 1 and not merge and len(scores) > 1000 and room < len(scores) * n_labels:
-            share = int(1.25 * width / _SAMPLE_STRIDE) + 20  # a sample finds a cut that spares most of the work
+            share = int(1.2 * width / _SAMPLE_STRIDE) + 20  # a sample finds a cut that spares most of the work
             guess = self.children(future, share, floor, False, _SAMPLE_STRIDE)[2]
         while True:
             parent, size, cut = 0, 0, guess
@@ -44,17 +51,21 @@ class Prefixes:
                 if merge and size > 1:
                     size = frontier.merge_equal(self._extended(links[:size])[1], bounds, links)
                 if size > width:
-                    ranked = bounds[:size].copy()
+                    ranked = self._buffers[2][:size]
+                    ranked[:] = bounds[:size]
                     ranked.partition(size - width)
                     cut = float(ranked[size - width])
                     frontier.keep_best(bounds[:size], links, width, cut)
                     size = width
             if size == width or guess == floor:
-                return links[:size].copy(), bounds[:size], cut
+                return links[:size], bounds[:size], cut
             guess = floor
 
     def _extended(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        grown = np.empty(len(links)), np.empty((len(links), self._keys.shape[1]), np.int64)
+        turn, size = len(self.links) % 2, len(links)  # two buffers take turns, for parents and children
+        if size > len(self._rows[turn][0]):
+            self._rows[turn] = np.empty(size), np.empty((size, self._keys.shape[1]), np.int64)
+        grown = self._rows[turn][0][:size], self._rows[turn][1][:size]
         frontier.extend(
             self.scores, self._keys, links, self._local[len(self.links)], *self._arcs, *self._counting, *grown
         )
@@ -62,7 +73,9 @@ class Prefixes:
 
     def advance(self, links: np.ndarray) -> None:
         self.scores, self._keys = self._extended(links)
-        self.links.append(links)
+        kept, self._unused = self._unused[: len(links)], self._unused[len(links) :]
+        kept[:] = links
+        self.links.append(kept)
 
     def finish(self) -> np.ndarray:
         """The scores of the whole sequences, with final weights and counts but without the leaves."""
@@ -73,5 +86,5 @@ class Prefixes:
         """The label numbers of these prefixes."""
         paths = np.empty((len(rows), len(self.links)), np.int32)
         for t in reversed(range(len(self.links))):
-            rows, paths[:, t] = np.divmod(self.links[t][rows], self._local.shape[2])
+            rows, paths[:, t] = frontier.unpacked(self.links[t][rows])
         return paths

@@ -53,7 +53,7 @@ class Search:
     def sweep(self, width: int, merge: bool, lookahead: Lookahead | None) -> float:
         """Grow the `width` best prefixes to the end, and return a bound on the sequences of interest that it lost."""
         lattice = self.lattice
-        self.prefixes = prefixes = Prefixes(lattice, lattice.local if lookahead is None else lookahead.local)
+        self.prefixes = prefixes = Prefixes(lattice, lattice.local if lookahead is None else lookahead.local, width)
         floor = -math.inf if lookahead is None else self.floor - self.leaf_bound
         final, lost = lattice.machine.final, -math.inf
         self.sweeps += 1
@@ -79,7 +79,7 @@ class Search:
     def _score_leaves(self, scores: np.ndarray) -> float:
         """Offer whole sequences, best first, until the rest cannot matter; return a bound on any left unscored."""
         if self.k == 1 and not self.lattice.leaves:
-            order = scores.argmax(keepdims=True)
+            order = np.array([scores.argmax()])
         else:
             order = np.argsort(-scores, kind="stable")
         done, batch = 0, 1 if self.lattice.leaves else self.k

@@ -28,6 +28,13 @@ def _load(builder: Any, pointer: Any, index: Any) -> Any:
     return builder.load(builder.gep(pointer, [index]), align=8)
 
 
+def _splat(builder: Any, value: Any) -> Any:
+    vector = _VECTOR(ir.Undefined)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
+
+
 def _reduction(combine: Callable[..., Any], gather: Callable[..., Any], identity: float) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, chunks = _row(context, builder, signature.args[0], *arguments[:2])
@@ -63,9 +70,7 @@ def add_scaled(typing_context: Any, target: Any, target_row: Any, source: Any, s
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into, chunks = _row(context, builder, signature.args[0], *arguments[:2])
         origin, _ = _row(context, builder, signature.args[2], *arguments[2:4])
-        scales = _VECTOR(ir.Undefined)
-        for lane in range(LANES):
-            scales = builder.insert_element(scales, arguments[4], ir.IntType(32)(lane))
+        scales = _splat(builder, arguments[4])
         with cgutils.for_range(builder, chunks) as loop:
             term = builder.fmul(scales, _load(builder, origin, loop.index))
             place = builder.gep(into, [loop.index])
@@ -73,3 +78,37 @@ def add_scaled(typing_context: Any, target: Any, target_row: Any, source: Any, s
         return context.get_dummy_value()
 
     return types.void(target, types.intp, source, types.intp, types.float64), generate
+
+
+@intrinsic
+def above(
+    typing_context: Any, left: Any, left_row: Any, right: Any, right_row: Any, first: Any, base: Any, cut: Any
+) -> Any:
+    """A bit for each of the 64 columns from `first`: whether base + (left[i] + right[j]) > cut there."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lefts, chunks = _row(context, builder, signature.args[0], *arguments[:2])
+        rights, _ = _row(context, builder, signature.args[2], *arguments[2:4])
+        word = ir.IntType(64)
+        skipped = builder.udiv(arguments[4], word(LANES))
+        remaining, most = builder.sub(chunks, skipped), word(64 // LANES)
+        bases, cuts = _splat(builder, arguments[5]), _splat(builder, arguments[6])
+        mask = cgutils.alloca_once_value(builder, word(0))
+        with cgutils.for_range(
+            builder, builder.select(builder.icmp_signed("<", remaining, most), remaining, most)
+        ) as loop:
+            chunk = builder.add(loop.index, skipped)
+            sums = builder.fadd(bases, builder.fadd(_load(builder, lefts, chunk), _load(builder, rights, chunk)))
+            bits = builder.zext(builder.bitcast(builder.fcmp_ordered(">", sums, cuts), ir.IntType(LANES)), word)
+            builder.store(
+                builder.or_(builder.load(mask), builder.shl(bits, builder.mul(loop.index, word(LANES)))), mask
+            )
+        return builder.load(mask)
+
+    return types.int64(left, types.intp, right, types.intp, types.int64, types.float64, types.float64), generate
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, mask: Any) -> Any:
+    """The place of the lowest set bit."""
+    return types.uint64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)

@@ -19,7 +19,7 @@ class Backbone:
         self.labels = labels
         self.key = _key(factors)
         self.aligned = {factor: factor.aligned(labels).replace() for factor, *_ in self.key}
-        active = [factor for factor in self.aligned.values() if factor.weight > 0]
+        active = [self.aligned[factor] for factor, weight, *_ in self.key if weight > 0]
         self.automata = [each for each in active if isinstance(each, Automaton) and not each.at_leaves]
         self.counts = [each for each in active if isinstance(each, Counts)]
         self._machines: dict[bool, Machine] = {}

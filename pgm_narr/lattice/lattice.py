@@ -50,11 +50,11 @@ class Lattice:
 
     @cached_property
     def _unary(self) -> np.ndarray:
-        unary = np.zeros((self.length, len(self.labels)))
+        unary = None
         for factor in self.factors:
             if isinstance(factor, Unary) and self.length:
-                unary += factor.scores if factor.weight == 1 else factor.weight * factor.scores
-        return unary
+                unary = factor.weight * factor.scores if unary is None else unary + factor.weight * factor.scores
+        return np.zeros((self.length, len(self.labels))) if unary is None else unary
 
     @property
     def unary(self) -> np.ndarray:

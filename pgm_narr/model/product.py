@@ -1,24 +1,25 @@
 """A product of experts: one factor graph for each story."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import checks, inference, limits
-from pgm_narr.errors import InputError, NotFitted, PgmNarrError, unknown
+from pgm_narr import checks, inference
+from pgm_narr.errors import InputError, NotFitted, PgmNarrError
 from pgm_narr.estimator import Estimator, clone
-from pgm_narr.experts import Expert, Neural, RowExpert
+from pgm_narr.experts import Expert, Neural
 from pgm_narr.experts.base import Targets, check_lengths
-from pgm_narr.factors import Automaton, Factor
+from pgm_narr.factors import Factor
 from pgm_narr.files import PathLike
 from pgm_narr.graph import FactorGraph, Given, unique_names
 from pgm_narr.inference.batch import marginals_batch, viterbi_batch
 from pgm_narr.labels import Label, Labels
-from pgm_narr.lattice import Backbone, Decoding, Posterior, Samples
+from pgm_narr.lattice import Decoding, Posterior, Samples
 from pgm_narr.model import storage
+from pgm_narr.model.plan import Answer, Plan, story_length
 
-Answer = TypeVar("Answer")
 Stories = Iterable[Any]
 
 
@@ -57,7 +58,7 @@ class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
             if isinstance(story, str):
                 raise InputError(f"story {number}: expected a list of labels, not the text {story!r:.60}")
             labels.indices(story, f"story {number}", holes=True)
-        check_lengths([_length(story) for story in stories], targets)
+        check_lengths([story_length(story) for story in stories], targets)
         if not stories:
             raise InputError("there are no stories to learn from")
         fitted = self._with_fitted_experts(labels, stories, targets)
@@ -75,12 +76,11 @@ class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
     def _with_fitted_experts(self, labels: Labels, stories: list[Any], targets: Targets) -> "ProductOfExperts":
         model = ProductOfExperts(labels, self.experts)
         model.experts_ = [clone(part) for part in _by_name(self.experts).values()]
-        model.weights_ = {name: _weight(name, part) for name, part in model.named_experts.items()}
+        model.weights_ = {name: part.weight for name, part in model.named_experts.items()}
         for part in model.experts_:
             if isinstance(part, Expert):
                 part.fit(list(_each(part.column, stories)), targets, labels)
-            else:
-                part.aligned(labels)  # a misspelt label is better found now than at the first prediction
+        model._plan()  # a bad weight or label is better found now than at the first prediction
         return model
 
     def _needs_folds(self, fitted: "ProductOfExperts", stories: list[Any]) -> bool:
@@ -95,7 +95,8 @@ class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
         return needed and len(stories) > 1
 
     def _out_of_fold(self, labels: Labels, stories: list[Any], targets: Targets) -> list[FactorGraph]:
-        folds, graphs = min(checks.whole(self.folds, "folds", least=2), len(stories)), {}
+        folds = min(checks.whole(self.folds, "folds", least=2), len(stories))
+        graphs: dict[int, FactorGraph] = {}
         for fold in range(folds):
             rest = [number for number in range(len(stories)) if number % folds != fold]
             model = self._with_fitted_experts(
@@ -107,11 +108,11 @@ class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "experts_") or not any(part.learns for part in self.nested().values())
 
-    def _plan(self) -> "_Plan":
+    def _plan(self) -> Plan:
         """Kept with the model, and made again only when its parts or weights change."""
         parts = self.named_experts
         weights = getattr(self, "weights_", None) or {name: part.weight for name, part in parts.items()}
-        plan: _Plan | None = vars(self).get("_kept_plan")
+        plan: Plan | None = vars(self).get("_kept_plan")
         if plan is None or plan.parts != parts or plan.weights != weights or plan.source is not self.labels:
             for name, part in parts.items():
                 if (
@@ -120,11 +121,20 @@ class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
                     and not (hasattr(self, "experts_") or part.__sklearn_is_fitted__())
                 ):
                     raise NotFitted(f"the model is not fitted: {name!r} has to learn first, so call fit")
-            plan = self._kept_plan = _Plan(self.labels, parts, weights)
+            plan = self._kept_plan = Plan(self.labels, parts, weights)
         return plan
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_kept_plan"}
+
+    def with_factors(self, *factors: Factor) -> Self:
+        """A copy with these fixed factors as well, and no need to fit again."""
+        model = copy.copy(self)
+        model.experts = [*self.experts, *factors]
+        if hasattr(self, "experts_"):
+            model.experts_ = [*self.experts_, *factors]
+            model.weights_ = {name: part.weight for name, part in model.named_experts.items()} | self.weights_
+        return model
 
     def compile(self, x: Any) -> FactorGraph:
         """One story's factor graph."""
@@ -201,83 +211,17 @@ class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
 
     def to_state(self) -> dict[str, Any]:
         labels = Labels(self.labels)
-        return super().to_state() | {"labels": labels if isinstance(self.labels, tuple) else list(labels)}
+        state = super().to_state() | {"labels": labels if isinstance(self.labels, tuple) else list(labels)}
+        if "experts_" in state:
+            del state["experts"]  # the fitted ones hold the same parameters
+        return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        model = super().from_state(state)
+        model = super().from_state({"experts": clone(state.get("experts_"))} | state)
         if hasattr(model, "experts_"):
             model._plan()  # parts that do not fit together are found on loading
         return model
-
-
-class _Plan:
-    """A model's parts, with those that are the same for every story made into factors once."""
-
-    def __init__(
-        self, labels: Iterable[Label], parts: dict[str, Expert | Factor], weights: Mapping[str, float]
-    ) -> None:
-        self.source, self.labels, self.parts, self.weights = labels, Labels(labels), parts, dict(weights)
-        for name in weights:
-            if name not in parts:
-                raise unknown("expert", name, parts, "weights_")
-        self.fixed = {
-            name: self._factor(name, None) for name, part in parts.items() if not getattr(part, "reads_input", False)
-        }
-        self.backbone = Backbone.of(self.labels, list(self.fixed.values()))
-
-    def _factor(self, name: str, story: Any) -> Factor:
-        part = self.parts[name]
-        factor = part.factor(part.column(story)) if isinstance(part, Expert) else part
-        if not isinstance(factor, Factor):
-            raise InputError(f"{name}: factor(x) returned a {type(factor).__name__}, not a factor")
-        own = factor.weight if isinstance(part, Expert) else 1.0
-        return factor.replace(name=name, weight=own * checks.nonnegative(self.weights[name], f"the weight of {name!r}"))
-
-    def graph(self, story: Any) -> FactorGraph:
-        length = _length(story)
-        limits.check("STORY_LENGTH", length, "the story's length")
-        factors = [self.fixed.get(name) or self._factor(name, story) for name in self.parts]
-        return FactorGraph(self.labels, factors, length, backbone=self.backbone)
-
-    def batch(self, run: Callable[[Backbone, np.ndarray, np.ndarray], Answer], stories: list[Any]) -> Answer | None:
-        """Run all stories through one kernel call, if they differ only in scores that are given row by row.
-
-        None if they do not, or if anything is wrong: taking them one by one then names the story at fault.
-        """
-        plain = all(
-            isinstance(each, Automaton) and not each.at_leaves or not each.weight for each in self.fixed.values()
-        )
-        reading = {name: part for name, part in self.parts.items() if name not in self.fixed}
-        experts = {
-            name: part
-            for name, part in reading.items()
-            if isinstance(part, RowExpert) and type(part).factor is RowExpert.factor
-        }
-        if not plain or not experts or len(experts) < len(reading):
-            return None
-        try:
-            bare = all(type(story) is np.ndarray and story.ndim for story in stories)
-            offsets = np.cumsum([0, *map(len if bare else _length, stories)])
-            if not offsets[-1] or np.diff(offsets).max() > limits.STORY_LENGTH:
-                return None
-            unary = None
-            for name, expert in experts.items():
-                rows = expert.stack(
-                    stories if bare and expert.on is None else [expert.column(each) for each in stories]
-                )
-                scores = checks.log_scores(expert.score_rows(rows), name, ("positions", "labels"), copy=False)
-                if (
-                    scores.shape != (offsets[-1], len(self.labels))
-                    or getattr(expert, "labels_", self.labels) != self.labels
-                ):
-                    return None
-                if weight := checks.nonnegative(self.weights[name], name):
-                    scores = scores if weight == 1 and scores.flags.writeable else weight * scores
-                    unary = scores if unary is None else unary + scores
-            return None if unary is None else run(self.backbone, unary, offsets)
-        except PgmNarrError:
-            return None
 
 
 def _by_name(parts: Sequence[Expert | Factor]) -> dict[str, Expert | Factor]:
@@ -288,28 +232,10 @@ def _by_name(parts: Sequence[Expert | Factor]) -> dict[str, Expert | Factor]:
     return dict(zip(names, parts, strict=True))
 
 
-def _weight(name: str, part: Expert | Factor) -> float:
-    return checks.nonnegative(part.weight, f"the weight of {name!r}")
-
-
 def _listed(X: Stories) -> list[Any]:
     if isinstance(X, Mapping | str) or hasattr(X, "columns") or not isinstance(X, Iterable):
         raise InputError(f"expected a list of stories, not one {type(X).__name__}; put a single story in a list")
     return list(X)
-
-
-def _length(story: Any) -> int:
-    try:
-        lengths = (
-            {name: len(column) for name, column in story.items()} if isinstance(story, Mapping) else {"": len(story)}
-        )
-    except TypeError as error:
-        raise InputError(
-            f"a story's input is an array, or a mapping of columns, with a row for each position ({error})"
-        ) from error
-    if len(set(lengths.values())) != 1:
-        raise InputError(f"a story's columns must be equally long, not {lengths}")
-    return next(iter(lengths.values()))
 
 
 def _each(work: Callable[[Any], Answer], stories: Iterable[Any]) -> Iterator[Answer]:

@@ -52,10 +52,10 @@ class _Writer:
             return {"dict": [self.encode(list(item), owner) for item in value.items()]}
         if isinstance(value, np.ndarray):
             return self.encode(value.tolist(), owner) if value.dtype.hasobject else {"array": self._array(value)}
-        name = getattr(value, "name", None)
-        name = name if isinstance(name, str) and name else None
+        names = (getattr(value, attribute, None) for attribute in ("title", "name"))
+        name = next((each for each in names if isinstance(each, str) and each), None)
         if isinstance(value, Saveable) and value.saved_as:
-            state = {key: self.encode(item, name or value.saved_as) for key, item in value.to_state().items()}
+            state = {key: self.encode(item, name or key.rstrip("_")) for key, item in value.to_state().items()}
             return {"object": value.saved_as, "state": state}
         return {"slot": self._slot(value, name or owner)}
 
@@ -92,7 +92,10 @@ def read(path: PathLike, parts: Mapping[str, Any], find_class: Callable[[str], t
             if missing := [name for name in document["slots"] if name not in parts]:
                 wanted = ", ".join(f"{name!r}: ..." for name in missing)
                 raise ModelFileError(f"{path}: the model needs your own parts: pn.load(path, parts={{{wanted}}})")
-            return _decode(document["model"], archive, parts, find_class)
+            model = _decode(document["model"], archive, parts, find_class)
+            if not isinstance(model, Saveable):
+                raise ValueError("it holds no model")
+            return model
     except (ModelFileError, LimitError, MissingDependency):
         raise
     except Exception as error:  # damage can surface as any error of zipfile, zlib, json, NumPy or a constructor

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import pgm_narr as pn
-
 from pgm_narr.inference import exact as exact_module
 from pgm_narr.testing import all_scores, check_decoder, check_queries, random_graph
 

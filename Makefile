@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bench notebooks
+
+demo: .venv/text-installed
+	$(BIN)/pgm-narr demo
+
+test: .venv/all-installed
+	$(BIN)/pytest
+
+lint: .venv/all-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/all-installed
+	$(BIN)/python benchmarks/operations.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/text-installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing pgm_narr into .venv; this takes a few minutes the first time."
+	$(INSTALL) --editable '.[text]'
+	$(BIN)/python scripts/install_spacy_model.py
+	@touch $@
+
+.venv/all-installed: .venv/text-installed
+	$(INSTALL) --editable '.[text,cluster,bench,dev]'
+	@touch $@
