@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "errors": "Infeasible InputError LimitError MissingDependency ModelFileError NotFitted PgmNarrError SearchFailed "
-    "Unsupported",
+    "DownloadFailed Unsupported",
     "factors": "Automaton Counts Factor Global Pairwise Unary at_least at_most forbid_transition global_factor pattern "
     "precedence",
     "lattice": "Lattice",

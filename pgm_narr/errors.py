@@ -40,6 +40,10 @@ class WorkerLost(PgmNarrError):
     """A worker process, or the cluster, went away and its work could not be done again."""
 
 
+class DownloadFailed(PgmNarrError):
+    """A public corpus could not be fetched whole; the message says how to use a local copy."""
+
+
 class MissingDependency(PgmNarrError, ImportError):
     """An optional library or a pretrained model is absent; the message says how to get it."""
 

@@ -1,0 +1,145 @@
+"""The bundled tales, and public corpora downloaded at pinned commits. The corpora are other people's: see `terms`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pgm_narr import propp
+from pgm_narr.errors import DownloadFailed, InputError, unknown
+from pgm_narr.files import PathLike, read_text
+
+_BUNDLED = Path(propp.__file__).parent / "corpus"
+_GITHUB = "https://raw.githubusercontent.com"
+_SPLITS = ("train", "dev", "test")
+
+
+class Source(NamedTuple):
+    repository: str
+    commit: str
+    folder: str
+    terms: str
+
+
+SOURCES = {
+    "voz": Source(
+        "josepvalls/voz2b",
+        "df17a00fa5ccde7e94f22bba27bc90739aa6c9ba",
+        "tool_corpus_functions_summary",
+        "The feature tables of Josep Valls-Vargas's thesis. Their repository states no licence: "
+        "cite the thesis, and ask its author before you pass them on.",
+    ),
+    "gum": Source(
+        "disrpt/sharedtask2025",
+        "30efe3716d6ff31ef583ab0103caccffba78286c",
+        "data/eng.erst.gum",
+        "GUM, by Amir Zeldes and its annotators (https://gucorpling.org/gum), as prepared for DISRPT 2025. "
+        "The annotations are CC BY 4.0. The texts' terms go by genre, and some forbid commercial use.",
+    ),
+    "stac": Source(
+        "disrpt/sharedtask2023",
+        "944b8c26264be60cd2d07e9ebd3adaf427540872",
+        "data/eng.sdrt.stac",
+        "STAC, by Asher, Hunter, Morey, Benamara and Afantenos, as prepared for DISRPT 2023. "
+        "CC BY-NC-SA 4.0: no commercial use.",
+    ),
+}
+_TABLE = "tool_corpus_functions_summary_5_dist_filtered"
+_VOZ_FILES = {
+    "story_indices_filtered.txt": "5f6fa1d241f7a7f19b05581839b6f83c41f39aeead398726b7d6adb08542ad0f",
+    "story_indices_filtered_nodiag.txt": "f386147f36205569c23e62c559ffca31780262f36f4788e082534e7f44cc3a11",
+    f"{_TABLE}.tsv": "166cdc94c9fb98e8f947ebe20c8df928199750648e712a25bf7419788578b59a",
+    f"{_TABLE}_auto_nodiag.tsv": "59d09245d327be0f88709e0582f55318434a9a87bc18d694523d03c197da698b",
+    f"{_TABLE}_nodiag.tsv": "7365238b5ad078b2e99f59fd1ee4ca7103190feca3c32124cdc1cf8aaee7dd7a",
+}
+SHA256 = _VOZ_FILES | {  # a file that is not listed is pinned by its commit alone
+    "eng.erst.gum_dev.conllu": "e74baddb5158f62d6a41438d16716b46efb70bf1b19af9abfb65d95a5be64dea",
+    "eng.erst.gum_dev.rels": "cfc3cb0f4984fe8e6eb1a2fded1bec23d0bca6bac7e59e0695591b2af08af93e",
+    "eng.sdrt.stac_dev.conllu": "7bdbb200a59f538b72cca03b030efb7277fc7b8fb4c2738dcb5a2c3f00424fa8",
+    "eng.sdrt.stac_dev.rels": "95b8d6ce9e40136754822864bd47fe44e0dbefb6593609daa069ac4c84bec544",
+    "eng.sdrt.stac_train.conllu": "74c1932d5f9c6cd4f5850d03ac6abdd2a6c7facf4672c3e40c5e6afbda460c98",
+    "eng.sdrt.stac_train.rels": "f7ce4c84bf489a726f4f32ed065c13b795ad8553e1975ded2ada00b6b3fb8992",
+}
+
+
+def tales() -> list[propp.Story]:
+    """The bundled tales, model-written and model-labelled. The pretrained taggers were fitted on them."""
+    return propp.read(_BUNDLED / "tales")
+
+
+def demo_tale() -> str:
+    """A model-written tale that no pretrained model was fitted on."""
+    return read_text(_BUNDLED / "demo.txt")
+
+
+def terms(name: str) -> str:
+    """Whose a corpus is, where it comes from, and what may be done with it."""
+    if name not in SOURCES:
+        raise unknown("corpus", name, SOURCES)
+    source = SOURCES[name]
+    return f"{source.terms} From {_web_page(source)}"
+
+
+def voz(folder: PathLike | None = None, *, download: bool = True) -> Path:
+    """The folder of the thesis's tables, for `propp.read`. Your own `folder`, or $PGM_NARR_DATA, stands in."""
+    return _fetch("voz", "voz", list(_VOZ_FILES), folder, download)
+
+
+def disrpt(corpus: str, split: str = "train", folder: PathLike | None = None, *, download: bool = True) -> Path:
+    """The `.rels` file of "gum" or "stac", with its `.conllu` beside it, for `relations.read`."""
+    for kind, value, valid in ("corpus", corpus, ("gum", "stac")), ("split", split, _SPLITS):
+        if value not in valid:
+            raise unknown(kind, value, valid)
+    stem = f"{Path(SOURCES[corpus].folder).name}_{split}"
+    return _fetch(corpus, "disrpt", [f"{stem}.rels", f"{stem}.conllu"], folder, download) / f"{stem}.rels"
+
+
+def _web_page(source: Source) -> str:
+    return f"https://github.com/{source.repository}/tree/{source.commit}/{source.folder}"
+
+
+def _fetch(name: str, subfolder: str, files: Sequence[str], folder: PathLike | None, download: bool) -> Path:
+    source = SOURCES[name]
+    if folder is not None:
+        places = [Path(folder).expanduser() / inner for inner in ("", subfolder, source.folder)]
+        if found := _holding(files, places):
+            return found
+        raise InputError(f"{folder}: the folder needs {', '.join(files)}, from {_web_page(source)}")
+    if root := os.environ.get("PGM_NARR_DATA"):
+        if not Path(root).expanduser().is_dir():
+            raise InputError(f"PGM_NARR_DATA is {root}, which is not a folder")
+        if found := _holding(files, [Path(root).expanduser() / subfolder]):
+            return found
+    return _cached(name, files, download)
+
+
+def _holding(files: Sequence[str], places: Sequence[Path]) -> Path | None:
+    return next((place for place in places if all((place / file).is_file() for file in files)), None)
+
+
+def _cached(name: str, files: Sequence[str], download: bool) -> Path:
+    import pooch
+
+    source = SOURCES[name]
+    root = Path(os.environ.get("PGM_NARR_DOWNLOADS") or pooch.os_cache("pgm_narr")).expanduser()
+    cache = root / f"{name}-{source.commit[:12]}"
+    host = (os.environ.get("PGM_NARR_MIRROR") or _GITHUB).rstrip("/")
+    registry = {file: SHA256.get(file) for file in files}
+    needed = [
+        file
+        for file, digest in registry.items()
+        if not (cache / file).is_file() or digest not in (None, pooch.file_hash(str(cache / file)))
+    ]
+    advice = f"save {', '.join(needed)} from {_web_page(source)} in a folder, and use that"
+    if needed and not download:
+        raise DownloadFailed(f"{name} is not downloaded; allow the download, or {advice}")
+    if needed:
+        print(terms(name), file=sys.stderr)
+    store = pooch.Pooch(cache, f"{host}/{source.repository}/{source.commit}/{source.folder}/", registry)
+    for file in needed:
+        try:
+            store.fetch(file)
+        except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong checksum is a ValueError
+            raise DownloadFailed(f"could not download {file} ({' '.join(str(error).split())}); {advice}") from error
+    return cache
