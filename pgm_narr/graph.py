@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgm_narr import checks, inference
+from pgm_narr.display import Displayed
 from pgm_narr.errors import InputError
 from pgm_narr.factors import Factor, Pairwise, Unary
 from pgm_narr.labels import Label, Labels
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 Given = Mapping[int, Any] | Sequence[Any]
 
 
-class FactorGraph:
+class FactorGraph(Displayed):
     """A distribution over the label sequences of one story: a score is the weighted sum of the factors' log scores.
 
     `length` is needed only if no unary or pairwise factor fixes it. Every query takes `given`, as in `given()`.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pgm_narr import checks, limits
+from pgm_narr.display import Displayed
 from pgm_narr.errors import InputError
 from pgm_narr.factors import algebra, openfst
 from pgm_narr.factors.base import Factor, frozen, take_columns
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     import networkx
 
 
-class Automaton(Factor, saved_as="Automaton"):
+class Automaton(Factor, Displayed, saved_as="Automaton"):
     """The score of a path: `next_state` and `weights` are states × labels, and `final` scores the state it ends in.
 
     An arc of weight -inf is forbidden, and its next state may be -1. With `at_leaves` the automaton stays out of the
@@ -95,7 +96,7 @@ class Automaton(Factor, saved_as="Automaton"):
                 targets.append(numbers[target])
                 weights.append(score)
             if len(states) > most:
-                algebra.check_size(len(states), len(labels), repr(name), "make the step function remember less")
+                algebra.check_size(len(states), len(labels), repr(name), "make it remember less")
         shape = (len(states), len(labels))
         ends = None if final is None else [final(state) for state in states]
         return cls(

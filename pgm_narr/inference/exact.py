@@ -11,6 +11,7 @@ from itertools import count
 import numpy as np
 
 from pgm_narr import checks, limits
+from pgm_narr.inference.folding import fold_leaf_automata
 from pgm_narr.inference.lookahead import Lookahead, Region
 from pgm_narr.inference.search import Search
 from pgm_narr.lattice import Decoding, Lattice
@@ -32,6 +33,7 @@ def top_k(lattice: Lattice, k: int, time_limit: float | None = None, node_limit:
     """The `k` best sequences. `stats["complete"]` is false only if a limit stopped the proof of the list."""
     k = checks.whole(k, "k", limit="TOP_K")
     limits.check("LATTICE_CELLS", 4 * k * lattice.length, f"the best {k:,} over {lattice.length:,} positions")
+    lattice = fold_leaf_automata(lattice)  # inside the lattice they tighten every bound
     search = Search(lattice, k, time_limit, node_limit)
     numbers = count()
     regions: list[tuple[float, int, Region | None]] = [(-math.inf, next(numbers), None)]  # highest bound first
@@ -63,6 +65,8 @@ def _explore(search: Search, lookahead: Lookahead, bound: float, schedule: tuple
             break
         width = max(min(width, _MOST_LINKS // (lattice.length + 1)), search.k * (4 if search.sweeps else 1))
         bound = min(bound, search.sweep(width, merge and width > 16, lookahead))  # few merge in a narrow one
+        if bound > search.floor and lattice.length > width:  # on a long story, a narrow sweep is short-sighted
+            search.offer(lattice.score_paths(lookahead.path[None]), lookahead.path[None])
         if bound <= search.floor or search.spent:
             break
     return bound

@@ -44,7 +44,7 @@ def draw(
     lattice: Lattice, steering: tuple[np.ndarray, np.ndarray], width: int, random: np.random.Generator
 ) -> Particles:
     """About `width` distinct allowed sequences; all of them, if there are no more than that."""
-    prefixes = Prefixes(lattice, lattice.local, 2 * width)
+    prefixes = Prefixes(lattice, lattice.local, width + 1)
     log_chances = np.zeros(1)
     for t in range(1, lattice.length + 1):
         links, bounds, _ = prefixes.children((steering[0][t], steering[1][t]), width * len(lattice.labels))
@@ -63,11 +63,11 @@ def draw(
 def _thin(log_weights: np.ndarray, width: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Keep each with a chance in proportion to its weight, capped at 1. Returns those kept, and their chances."""
     weights = np.exp(np.maximum(log_weights - log_weights.max(), -300))
-    chances = np.minimum(weights * (width / weights.sum()), 1.0)
-    for _ in range(3):  # hand the places that the certain ones left unused to the rest
-        certain = chances == 1
-        scale = (width - np.count_nonzero(certain)) / max(weights.sum(where=~certain), 1e-300)
-        chances = np.where(certain, 1.0, np.minimum(weights * max(scale, 1.0), 1.0))
+    scale = width / weights.sum()
+    for _ in range(3):  # hand the places that the certain ones leave unused to the rest
+        doubtful = weights < 1 / scale
+        scale = max(scale, (width - len(weights) + np.count_nonzero(doubtful)) / max(weights @ doubtful, 1e-200))
+    chances = np.minimum(weights * scale, 1.0)
     reached = np.cumsum(chances)
     places = np.arange(np.ceil(reached[-1]))
     places += random.random()

@@ -6,28 +6,27 @@ import numpy as np
 
 from pgm_narr import checks, limits
 from pgm_narr.errors import SearchFailed
-from pgm_narr.factors import Automaton, Counts
 from pgm_narr.inference.allowed import hard_parts
 from pgm_narr.inference.exact import exact
+from pgm_narr.inference.folding import fold_counts, fold_leaf_automata
 from pgm_narr.inference.forward_backward import expectations, log_futures
 from pgm_narr.inference.particles import Particles, draw, guide
 from pgm_narr.lattice import Lattice, Posterior, Samples
 
 PARTICLES = 16_000
 _RUNS = 8  # independent, so that their spread measures the error
-_CHEAP_ARCS = 100_000_000  # positions × states × labels
 _CHEAP_SEQUENCES = 200_000
 
 
 def posterior(lattice: Lattice, particles: int = PARTICLES, seed: int | None = 0, estimate: bool = False) -> Posterior:
     """With `estimate`, particles are used even where the exact answer is cheap."""
-    plain = None if estimate else _as_plain(lattice)
-    if plain is None:
+    lattice = lattice if estimate else _folded(lattice)
+    if estimate or lattice.counts or lattice.leaves:
         return _summarise(lattice, _runs(lattice, particles, np.random.default_rng(seed), estimate))
-    found = expectations(plain.machine, plain.local, arcs=True)
+    found = expectations(lattice.machine, lattice.local, arcs=True)
     if found.log_partition[0] == -np.inf:
         raise lattice.infeasible()
-    entropy = found.local_entropy[0] - _expected(found.arcs, plain.weights) - _expected(found.final, plain.final)
+    entropy = found.local_entropy[0] - _expected(found.arcs, lattice.weights) - _expected(found.final, lattice.final)
     return Posterior(lattice.labels, by_label(found.local), float(found.log_partition[0]), max(float(entropy), 0.0))
 
 
@@ -41,9 +40,9 @@ def sample(
 ) -> Samples:
     n, random = checks.whole(n, "the number of samples", least=0, limit="SAMPLES"), np.random.default_rng(seed)
     limits.check("LATTICE_CELLS", n * lattice.length, f"{n:,} samples of {lattice.length:,} positions")
-    plain = None if estimate else _as_plain(lattice)
-    if plain is not None:
-        return Samples(lattice.labels.names(sample_paths(plain, n, random)))
+    lattice = lattice if estimate else _folded(lattice)
+    if not (estimate or lattice.counts or lattice.leaves):
+        return Samples(lattice.labels.names(sample_paths(lattice, n, random)))
     runs = _runs(lattice, particles, random, estimate)
     paths, _, log_weights = map(np.concatenate, zip(*runs, strict=True))
     weights = np.exp(log_weights - log_weights.max())
@@ -72,23 +71,9 @@ def _expected(uses: np.ndarray, scores: np.ndarray) -> float:
     return float(uses[uses > 0] @ scores[uses > 0])
 
 
-def _as_plain(lattice: Lattice) -> Lattice | None:
-    """The same distribution with counts and leaf automata composed into the lattice, if that is cheap."""
-    if not lattice.counts and not lattice.leaves:
-        return lattice
-    late, counters = [each for each in lattice.leaves if isinstance(each, Automaton)], lattice.counters
-    caps = np.minimum(counters.caps, lattice.length).tolist()
-    states = lattice.n_states * math.prod([each.n_states for each in late] + [cap + 1 for cap in caps])
-    arcs = states * len(lattice.labels)
-    too_large = states > limits.AUTOMATON_STATES or arcs > limits.AUTOMATON_ARCS or arcs * lattice.length > _CHEAP_ARCS
-    if too_large or len(late) < len(lattice.leaves):
-        return None
-    factors = [each for each in lattice.factors if not each.at_leaves and not isinstance(each, Counts)]
-    factors += [each.replace(at_leaves=False) for each in late]
-    for counted, row, cap in zip(counters.counted, counters.table, caps, strict=True):
-        next_state = np.minimum(np.arange(cap + 1)[:, None] + counted, cap)
-        factors.append(Automaton(next_state, np.zeros(next_state.shape), final=row[: cap + 1], name="counts"))
-    return lattice.with_factors(factors)
+def _folded(lattice: Lattice) -> Lattice:
+    lattice = fold_leaf_automata(lattice)
+    return fold_counts(lattice) if lattice.counts and not lattice.leaves else lattice
 
 
 def _runs(lattice: Lattice, particles: int, random: np.random.Generator, estimate: bool) -> list[Particles]:

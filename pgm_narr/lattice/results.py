@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgm_narr.display import Displayed
 from pgm_narr.labels import Label
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True, repr=False)
-class Decoding:
+class Decoding(Displayed):
     """A label sequence and its score. No sequence scores above `upper_bound`; `optimal` is true only if proved."""
 
     labels: list[Label]
@@ -40,7 +41,7 @@ class Decoding:
 
 
 @dataclass(repr=False, eq=False)
-class Posterior:
+class Posterior(Displayed):
     """The distribution over sequences. An estimate has `exact=False`, and says how far off it may be."""
 
     labels: tuple[Label, ...]

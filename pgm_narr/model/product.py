@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from pgm_narr import checks, inference
+from pgm_narr.display import Displayed
 from pgm_narr.errors import InputError, NotFitted, PgmNarrError
 from pgm_narr.estimator import Estimator, clone
 from pgm_narr.experts import Expert, Neural
@@ -23,7 +24,7 @@ from pgm_narr.model.plan import Answer, Plan, story_length
 Stories = Iterable[Any]
 
 
-class ProductOfExperts(Estimator, saved_as="ProductOfExperts"):
+class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
     """Multiplies experts and fixed factors. X has one array, or one mapping of named columns, for each story.
 
     With `learn_weights`, `fit` learns `weights_` by conditional likelihood on scores from `folds` inner folds.

@@ -224,3 +224,11 @@ def test_a_users_algorithm_needs_only_the_lattice():
 def test_a_factor_listed_twice_counts_twice():
     twice = [pn.at_most("a", 0, penalty=1)] * 2 + [pn.Counts([[0, -3]])] * 2
     assert pn.FactorGraph("a", twice, 1).decode().score == -8
+
+
+def test_particles_on_a_long_flat_story():
+    graph = pn.FactorGraph(range(12), [pn.Counts(np.tile([0, 0.1, -0.1, 0.2, 0.1, 0], (12, 1)))], 60)
+    posterior = graph.posterior(particles=4000)
+    assert not posterior.exact
+    assert posterior.marginals.mean(axis=0) == pytest.approx(1 / 12, abs=0.01)
+    assert posterior.log_partition == pytest.approx(60 * math.log(12), abs=1)
