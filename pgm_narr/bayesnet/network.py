@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pgm_narr import limits
+from pgm_narr import checks, limits
 from pgm_narr.bayesnet import elimination
 from pgm_narr.bayesnet.rows import States, as_columns, encode, is_missing, seen_states
 from pgm_narr.bayesnet.structure import edge_list
+from pgm_narr.display import Displayed
 from pgm_narr.errors import Infeasible, InputError, unknown
 from pgm_narr.estimator import Estimator
 from pgm_narr.files import PathLike
@@ -22,15 +23,12 @@ if TYPE_CHECKING:
 METHODS = ("exact", "pomegranate")
 
 
-class BayesianNetwork(Estimator, saved_as="bayesnet.BayesianNetwork"):
+class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork"):
     """`structure` is a `networkx.DiGraph` or a list of (parent, child) pairs.
 
     `states` declares the nodes' states; for a node that it leaves out, `fit` takes those in the data. `tables` gives
     the tables that are not to be learned: one axis for each parent, in the order of their edges, then the node's own.
-    With every table given there is nothing to fit.
-
-    Counts get `pseudocount` each. With `backoff` above 0, a table is instead drawn, by that many rows' worth, towards
-    the node's table without its last parent, and so on down to none.
+    With every table given there is nothing to fit. Every count in a learned table gets `pseudocount`.
     """
 
     states_: dict[str, list[Hashable]]
@@ -43,18 +41,15 @@ class BayesianNetwork(Estimator, saved_as="bayesnet.BayesianNetwork"):
         states: States | None = None,
         tables: Mapping[str, Any] | None = None,
         pseudocount: float = 1.0,
-        backoff: float = 0.0,
     ) -> None:
         self.structure = structure
         self.states = states
         self.tables = tables
         self.pseudocount = pseudocount
-        self.backoff = backoff
 
     def fit(self, rows: Any, y: None = None) -> Self:
         """Count. A row counts towards each table whose nodes it has values for."""
-        if not (0 <= self.pseudocount < math.inf and 0 <= self.backoff < math.inf):
-            raise InputError(f"pseudocount and backoff must be 0 or more, not {self.pseudocount} and {self.backoff}")
+        checks.nonnegative(self.pseudocount, "pseudocount")
         columns = {} if isinstance(rows, np.ndarray) else as_columns(rows)[0]
         edges, given = edge_list(self.structure), self.tables or {}
         states = self._states(edges, columns)
@@ -93,10 +88,7 @@ class BayesianNetwork(Estimator, saved_as="bayesnet.BayesianNetwork"):
         return states
 
     def _smoothed(self, counts: np.ndarray) -> np.ndarray:
-        if self.backoff and counts.ndim > 1:
-            padded = counts + self.backoff * self._smoothed(counts.sum(axis=-2))[..., None, :]
-        else:
-            padded = counts + float(self.pseudocount)
+        padded = counts + float(self.pseudocount)
         padded[padded.sum(axis=-1) == 0] = 1.0
         return padded / padded.sum(axis=-1, keepdims=True)
 
@@ -140,7 +132,7 @@ class BayesianNetwork(Estimator, saved_as="bayesnet.BayesianNetwork"):
             from pgm_narr.bayesnet.convert import belief_propagation
 
             result = belief_propagation(self, names, observed, scores, rows)
-        impossible = np.isnan(result[(slice(None), *[0] * len(names))])
+        impossible = np.isnan(result.T[(0,) * len(names)])
         if impossible.any():
             raise Infeasible(f"row {impossible.argmax()}: the network gives this evidence probability 0")
         return result
@@ -188,7 +180,7 @@ class BayesianNetwork(Estimator, saved_as="bayesnet.BayesianNetwork"):
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         """Rows × nodes state numbers, drawn from the network."""
         self.check_fitted()
-        limits.check("SAMPLES", count, "the number of samples")
+        checks.whole(count, "the number of samples", least=0, limit="SAMPLES")
         random, drawn = np.random.default_rng(seed), dict[str, np.ndarray]()
         for node in TopologicalSorter(self.parents_).static_order():
             bounds = self.tables_[node].cumsum(axis=-1)[tuple(drawn[parent] for parent in self.parents_[node])]

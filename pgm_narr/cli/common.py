@@ -4,14 +4,17 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Sized
 from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, TextIO, TypeVar
 
 import typer
 
+from pgm_narr import limits
 from pgm_narr.errors import InputError
-from pgm_narr.files import replacing_text
+from pgm_narr.files import decode_text, replacing_text
 
+STDIN = Path("-")
 Item = TypeVar("Item")
 Records = Iterable[Mapping[str, Any]]
 
@@ -28,11 +31,21 @@ class Format(StrEnum):
 FormatOption = Annotated[
     Format | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
 ]
+PageFormat = StrEnum("PageFormat", [*Format.__members__, "html"])  # type: ignore[misc]
+PageFormatOption = Annotated[
+    PageFormat | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
+]
 OutputOption = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not standard output.")]
 JobsOption = Annotated[int, typer.Option("--jobs", "-j", help="Processes to use; -1 for one to each core.")]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+
+
+def read_stdin() -> str:
+    content = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+    limits.check("FILE_BYTES", len(content), "standard input: its size in bytes")
+    return decode_text(content, "standard input")
 
 
 def say(message: str) -> None:
@@ -80,6 +93,19 @@ def emit_report(sections: Mapping[str, Records], format: str | None, output: Pat
         for index, (title, records) in enumerate(sections.items()):
             stream.write("\n" * bool(index) + title + "\n")
             tables.write_records(records, stream)
+
+
+def wants_page(format: str | None, output: Path | None) -> bool:
+    return format == "html" or (format is None and output is not None and output.suffix.lower() in (".html", ".htm"))
+
+
+def emit_page(sections: Records, title: str, output: Path | None) -> None:
+    from pgm_narr.plot.pages import render
+
+    sections = iter(sections)
+    first = list(islice(sections, 1))  # if nothing can be tagged, no half page is printed
+    with text_output(output) as stream:
+        stream.writelines(render(chain(first, sections), title))
 
 
 def text_output(output: Path | None) -> AbstractContextManager[TextIO]:

@@ -7,23 +7,25 @@ from typing import Annotated, Any
 
 import typer
 
-from pgm_narr import limits
 from pgm_narr.cli import choices
 from pgm_narr.cli.common import (
-    FormatOption,
+    STDIN,
     JobsOption,
     OutputOption,
+    PageFormatOption,
     Records,
     SchedulerOption,
     check_output,
     emit,
+    emit_page,
+    read_stdin,
     text_output,
+    wants_page,
 )
 from pgm_narr.cli.corpus import ResumeOption, run_corpus
 from pgm_narr.errors import InputError
-from pgm_narr.files import decode_text, read_bytes
+from pgm_narr.files import read_bytes
 
-_STDIN = Path("-")
 _SEGMENT_COLUMNS = ("segment", "optimal", "gold")
 _SPAN_COLUMNS = ("start", "end", "anchor", "move", "probability", "runners_up")
 _ORDER = "file story segment start end anchor move label symbol name probability runners_up optimal gold text"
@@ -42,7 +44,7 @@ def tag(
     decoder: choices.DecoderOption = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Give them for given segments too.")] = False,
     scenario: choices.ScenarioOption = None,
-    format: FormatOption = None,
+    format: PageFormatOption = None,
     output: OutputOption = None,
     resume: ResumeOption = False,
     jobs: JobsOption = 1,
@@ -51,27 +53,31 @@ def tag(
     """Label tales with Propp's functions."""
     from pgm_narr import tables
     from pgm_narr.corpus_run import CorpusRun
+    from pgm_narr.plot.tale_sections import Sections
     from pgm_narr.propp.records import Labeller, has_segments, plain_story, read_for_tagging
 
     if not paths and sys.stdin.isatty():
         raise InputError("name a tale, a table or a folder to tag, or pipe a tale in; `pgm-narr demo` shows an example")
-    paths = paths or [_STDIN]
+    paths = paths or [STDIN]
     files = choices.input_files(paths, scenario, lenient=True)
     check_output(output, [*choices.with_companions(files), model])
     kinds = set(map(has_segments, files))
     if decoder and True not in kinds:
         raise InputError("--decoder applies to given segments; a plain tale's spans are chosen by their probabilities")
-    piped = [plain_story("stdin", _read_stdin(), "standard input")] if _STDIN in files else []
+    piped = [plain_story("stdin", read_stdin(), "standard input")] if STDIN in files else []
     method, options = choices.decoder_of(decoder) if decoder else (None, {})
     labeller = Labeller(choices.fitted_tagger(model, preset), method, options, probabilities)
 
+    as_page = wants_page(format, output)
     wanted = {"story", "label", "symbol", "name", "text"}
     wanted.update(_SEGMENT_COLUMNS * (True in kinds), _SPAN_COLUMNS * (False in kinds))
     wanted.update(["file"] * (len(files) > 1), ["probability"] * probabilities)
     columns = [column for column in _ORDER.split() if column in wanted]
 
     def write(records: Records) -> None:
-        if (format or tables.format_of(output)) != "table":
+        if as_page:
+            emit_page(records, "Propp's functions", output)
+        elif (format or tables.format_of(output)) != "table":
             emit(records, format, output, columns)
         elif kinds == {False}:
             _write_tales(records, output)
@@ -80,19 +86,13 @@ def tag(
 
     run = CorpusRun(
         files,
-        lambda file: piped if file == _STDIN else read_for_tagging(file),
-        labeller,
+        lambda file: piped if file == STDIN else read_for_tagging(file),
+        Sections(labeller) if as_page else labeller,
         jobs=jobs,
         scheduler=scheduler,
     )
     version = hashlib.sha256(read_bytes(model)).hexdigest() if model else preset
-    run_corpus(run, write, output, resume, f"{version} {decoder} {probabilities}")
-
-
-def _read_stdin() -> str:
-    content = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
-    limits.check("FILE_BYTES", len(content), "standard input: its size in bytes")
-    return decode_text(content, "standard input")
+    run_corpus(run, write, output, resume, f"{version} {decoder} {probabilities} {as_page}")
 
 
 def _write_tales(records: Records, output: Path | None) -> None:

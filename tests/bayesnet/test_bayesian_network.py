@@ -170,12 +170,6 @@ def test_counts_are_smoothed_and_rows_count_where_they_are_complete():
     np.testing.assert_allclose(network.table("grass"), [[2 / 3, 1 / 3], [1 / 3, 2 / 3], [0.5, 0.5]])
 
 
-def test_backoff_fills_an_unseen_parent_state_from_the_shorter_table():
-    rows = {"rain": ["no"] * 8, "grass": ["dry"] * 8}
-    network = BayesianNetwork([("rain", "grass")], WEATHER, backoff=2).fit(rows)
-    np.testing.assert_allclose(network.tables_["grass"], [[0.98, 0.02], [0.9, 0.1]])
-
-
 def test_the_learned_tree_is_the_true_one_when_columns_differ_in_size():
     random = np.random.default_rng(0)
     rows = {"y": random.integers(2, size=4000), "a": random.integers(9, size=4000)}

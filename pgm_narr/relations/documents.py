@@ -1,0 +1,77 @@
+"""A document: its parse, and the links between its clauses."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import Any
+
+from pgm_narr.errors import InputError
+from pgm_narr.text.words import Parse
+
+Unit = tuple[int, ...]  # a clause's words, ascending; it may have gaps
+
+
+@dataclass(frozen=True)
+class Link:
+    """One row: the relation that joins the `second` clause to its partner, the `first`. None means unknown."""
+
+    first: Unit = ()
+    second: Unit = ()
+    relation: str | None = None
+    direction: str | None = None  # "1<2" or "1>2"
+    features: dict[str, Hashable] = field(default_factory=dict)  # nodes' values, given and not read off the parse
+    granularity: str | None = None  # as a table supplies it; a model reads it only when asked to
+    masked: bool = False  # the corpus hides its words
+    line: int = 0
+
+
+@dataclass(eq=False)
+class Document:
+    """`parse` is None for a document from a table of features. `units` are all its clauses, linked or not."""
+
+    id: str
+    links: list[Link]
+    parse: Parse | None = None
+    mode: str | None = None
+    units: list[Unit] = field(default_factory=list)
+    scheme: str | None = None
+    source: str = ""
+    cache: dict[Hashable, Any] = field(default_factory=dict, init=False)  # so that folds extract its features once
+
+    @property
+    def relations(self) -> list[str | None]:
+        return [link.relation for link in self.links]
+
+    def text(self, unit: Unit) -> str:
+        """A clause's words, with an ellipsis for each gap."""
+        if self.parse is None or not unit:
+            return ""
+        words = self.parse.words
+        return " … ".join(self.parse.text[words[first].start : words[last].end] for first, last in runs(unit))
+
+    def __repr__(self) -> str:
+        return f"Document({self.id!r}, {len(self.links)} links)"
+
+
+def as_documents(documents: Iterable[Document]) -> list[Document]:
+    found = list(documents) if isinstance(documents, Iterable) and not isinstance(documents, str) else [None]
+    if not all(isinstance(document, Document) for document in found):
+        raise InputError("expected a list of documents, as relations.read gives; for plain text, use annotate")
+    return found  # type: ignore[return-value]
+
+
+def known_relations(document: Document) -> list[str | None]:
+    """The relations that may be learned from or scored: None for a masked row."""
+    return [None if link.masked else link.relation for link in document.links]
+
+
+def runs(unit: Unit) -> list[tuple[int, int]]:
+    """The first and last word of each unbroken part of a clause."""
+    gaps = [(before, after) for before, after in pairwise(unit) if after != before + 1]
+    return list(zip([unit[0], *(after for _, after in gaps)], [*(before for before, _ in gaps), unit[-1]], strict=True))
+
+
+def by_document(documents: list[Document], values: Any) -> list[Any]:
+    """Cut a list or array that has one item for each link."""
+    ends = accumulate((len(document.links) for document in documents), initial=0)
+    return [values[start:end] for start, end in pairwise(ends)]

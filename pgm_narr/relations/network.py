@@ -1,0 +1,314 @@
+"""The relation model: a Bayesian network over the clauses' features, with soft evidence from their words."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from pgm_narr import checks
+from pgm_narr.bayesnet import BayesianNetwork
+from pgm_narr.bayesnet.rows import as_columns, is_missing
+from pgm_narr.display import Displayed
+from pgm_narr.errors import InputError, unknown
+from pgm_narr.estimator import Estimator
+from pgm_narr.files import PathLike
+from pgm_narr.relations import schemes, structures
+from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, Reading, resolve_encoder
+from pgm_narr.relations.documents import Document, Link, as_documents, by_document, known_relations
+from pgm_narr.relations.features import PAPER_NODES, node_values
+from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
+from pgm_narr.text.cues import log_shares
+from pgm_narr.text.encoder import Encoder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pgm_narr.relations.annotation import Annotation
+
+Given = str | Sequence[Sequence[str | None]] | None
+_INNER_FOLDS = 5
+_HELD_OUT_LINKS = 600  # enough to learn three weights from
+
+
+class Evidence(NamedTuple):
+    """What is known of a number of links: the nodes' values, and the weighted log scores of each source."""
+
+    columns: Columns
+    scores: dict[str, np.ndarray]
+    network_weights: np.ndarray  # links × 1
+
+
+class Network(Estimator, Displayed, saved_as="relations.Network"):
+    """Predicts the relation that joins each clause to its partner, and with it the relation's granularity.
+
+    `structure`: "default", "naive_bayes", "tree_augmented", or a `networkx.DiGraph` over the nodes' names.
+    `nodes`: the observed nodes to use; by default all that have values. `extra` adds nodes, each a function of a
+    document and a link. `grouping`: "granularity", "coordination", a mapping from relations to groups, or None.
+    `words` and `encoder` (a hub name, a folder, an `Encoder` or None) switch on the two kinds of soft evidence.
+    """
+
+    def __init__(
+        self,
+        structure: Any = "default",
+        nodes: Sequence[str] | None = None,
+        extra: Mapping[str, Callable[[Document, Link], Hashable]] | None = None,
+        grouping: str | Mapping[str, str] | None = "granularity",
+        words: bool = True,
+        encoder: Encoder | str | None = DEFAULT_ENCODER,
+        pseudocount: float = 1.0,
+        seed: int = 0,
+    ) -> None:
+        self.structure = structure
+        self.nodes = nodes
+        self.extra = extra
+        self.grouping = grouping
+        self.words = words
+        self.encoder = encoder
+        self.pseudocount = pseudocount
+        self.seed = seed
+
+    @classmethod
+    def paper(cls, **params: Any) -> Self:
+        """Howald and Abramson's naive Bayes, on their six features."""
+        return cls("naive_bayes", PAPER_NODES, words=False, encoder=None).set_params(**params)
+
+    @classmethod
+    def fast(cls, **params: Any) -> Self:
+        """The default without embeddings."""
+        return cls(encoder=None).set_params(**params)
+
+    @classmethod
+    def pretrained(cls, preset: str = "default") -> "Network":
+        """Fitted on GUM's CC BY and CC BY-SA genres, for the eight relations. "fast" needs no encoder."""
+        from pgm_narr.relations.bundled import load_network
+
+        return load_network(preset)
+
+    def fit(self, documents: Iterable[Document], y: Sequence[Sequence[str | None]] | None = None) -> Self:
+        """Learn from the links whose relation is known. `y`, a list for each document, replaces their own."""
+        documents = as_documents(documents)
+        gold = _flat(documents, [known_relations(document) for document in documents] if y is None else y, "y")
+        known = np.array([relation is not None for relation in gold], bool)
+        if not known.any():
+            raise InputError("no link has a relation to learn from")
+        if not checks.nonnegative(self.pseudocount, "pseudocount"):
+            raise InputError("pseudocount must be above 0, or one unseen pair of values would rule out every relation")
+        relations = list(compress(gold, known))
+        labels = schemes.ordered(relations)
+        checks.whole(len(labels), "the number of relations", limit="LABELS")
+        groups = schemes.groups_of(self.grouping, labels)
+        columns = self._training_columns(documents, known)
+        bins = structures.find_bins(columns)
+        columns = structures.binned(columns, bins)
+        network = structures.fit_network(self.structure, columns, relations, labels, groups, self.pseudocount)
+
+        parsed = _parsed(documents)
+        reads = (self.words or self.encoder is not None) and (known & parsed).any()
+        encoder = resolve_encoder(self.encoder) if reads else None
+        self.labels_, self.groups_, self.bins_, self.network_, self.encoder_ = labels, groups, bins, network, encoder
+        self.scheme_ = next((document.scheme for document in documents if document.scheme), None)
+        self.classifiers_: Classifiers | None = None
+        self.weights_ = {"network": 1.0}
+        if reads:
+            used = parsed[known]
+            owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])
+            reading = _reading(documents, encoder).rows(known[parsed])
+            self._fit_classifiers(
+                reading, _rows(columns, used), list(compress(relations, used)), owners[known & parsed]
+            )
+        return self
+
+    def _training_columns(self, documents: list[Document], known: np.ndarray) -> Columns:
+        if reserved := {RELATION, GRANULARITY}.intersection(self.extra or ()):
+            raise InputError(f"an extra node cannot be named {reserved.pop()!r}")
+        columns = _rows(self._values(documents), known)
+        wanted = list(columns if self.nodes is None else [*self.nodes, *(self.extra or ())])
+        if self.nodes is None and not isinstance(self.structure, str):
+            wanted = [node for node in structures.structure_nodes(self.structure) if node in columns]
+        for node in wanted:
+            if node not in columns and node not in PAPER_NODES:
+                raise unknown("node", node, columns, "nodes")
+        return {node: columns[node] for node in wanted if not all(map(is_missing, columns.get(node, ())))}
+
+    def _values(self, documents: list[Document]) -> Columns:
+        columns = as_columns([row for document in documents for row in node_values(document)])[0]
+        for node, function in (self.extra or {}).items():
+            columns[node] = [function(document, link) for document in documents for link in document.links]
+        return columns
+
+    def _fit_classifiers(self, reading: Reading, columns: Columns, relations: list[str], owners: np.ndarray) -> None:
+        """The sources share much of their evidence, so their weights are learned on links that none was fitted on."""
+        from pgm_narr.factors import Unary
+        from pgm_narr.graph import FactorGraph
+        from pgm_narr.model.learning import learn_weights
+
+        number_of = {label: number for number, label in enumerate(self.labels_)}
+        targets = np.array([number_of[relation] for relation in relations])
+
+        def fitted(kept: np.ndarray) -> Classifiers:
+            return Classifiers(self.words, self.seed).fit(reading.rows(kept), targets[kept], len(self.labels_))
+
+        graphs, truths, start = [], [], 1 / (1 + bool(self.words) + (reading.vectors is not None))
+        for held in _held_out(owners):
+            rows = _rows(columns | {RELATION: relations}, ~held)
+            rows |= {GRANULARITY: [self.groups_[relation] for relation in rows[RELATION]]} if self.groups_ else {}
+            network = BayesianNetwork(**self.network_.get_params()).fit(rows)
+            scores = {"network": _log(network.posterior(RELATION, _evidence(_rows(columns, held), held.sum())))}
+            scores |= fitted(~held).scores(reading.rows(held))
+            graphs.append(FactorGraph(self.labels_, [Unary(scores[name], name=name, weight=start) for name in scores]))
+            truths.append(list(compress(relations, held)))
+        self.classifiers_ = fitted(np.ones(len(targets), bool))
+        if graphs:
+            self.weights_ = learn_weights(graphs, truths)
+
+    def evidence(self, documents: Iterable[Document], granularity: Given = None, method: str = "exact") -> Evidence:
+        """For all the documents' links, end to end. A link without words is scored by the network alone."""
+        self.check_fitted()
+        documents = as_documents(documents)
+        values, parsed = self._values(documents), _parsed(documents)
+        columns = structures.binned(
+            {node: values[node] for node in self.network_.states_ if node in values}, self.bins_
+        )
+        if granularity is not None:
+            columns[GRANULARITY] = self._granularities(documents, granularity)
+        columns = _evidence(columns, len(parsed))
+        weights, scores = np.ones((len(parsed), 1)), {}
+        readable = parsed & np.array([not link.masked for document in documents for link in document.links], bool)
+        if self.classifiers_ and readable.any():
+            weights[readable] = self.weights_["network"]
+            for name, table in self.classifiers_.scores(
+                _reading(documents, self.encoder_).rows(readable[parsed])
+            ).items():
+                scores[name] = np.zeros((len(parsed), len(self.labels_)))
+                scores[name][readable] = self.weights_.get(name, 0.0) * table
+        own = _log(self.network_.posterior(RELATION, columns, method=method))
+        return Evidence(columns, {"network": weights * own} | scores, weights)
+
+    def _granularities(self, documents: list[Document], given: Any) -> list[str | None]:
+        if not self.groups_:
+            raise InputError("this model has no granularity node: its labels are not the eight, and it has no grouping")
+        if not isinstance(given, str):
+            values = _flat(documents, given, "granularity")
+        elif given == "gold":
+            values = [self.groups_.get(link.relation or "") for document in documents for link in document.links]
+        elif given == "given":
+            values = [link.granularity for document in documents for link in document.links]
+        else:
+            raise unknown("granularity source", given, ("gold", "given"))
+        for value in set(values) - {None, *self.groups_.values()}:
+            raise unknown("granularity", value, self.network_.states_[GRANULARITY])
+        return values
+
+    def posterior(self, evidence: Evidence, node: str = RELATION) -> np.ndarray:
+        """Links × the node's states, given all the evidence. A node that is observed is certain."""
+        total = np.sum(list(evidence.scores.values()), axis=0)
+        if node == RELATION:
+            return np.exp(log_shares(total))
+        with np.errstate(invalid="ignore"):  # what the other sources add to the network's own answer
+            added = np.nan_to_num(total - evidence.scores["network"] / evidence.network_weights, nan=0.0)
+        return self.network_.posterior(node, evidence.columns, soft={RELATION: added})
+
+    def predict_proba(
+        self, documents: Iterable[Document], node: str = RELATION, granularity: Given = None, method: str = "exact"
+    ) -> list[np.ndarray]:
+        """For each document, links × states; the states of the relation are `labels_`.
+
+        `granularity` is hidden unless it is a list for each document, "given" (a table's column) or "gold" (taken
+        from the links' own relations, which gives much of the answer away). `method` is "exact" or "pomegranate".
+        """
+        documents = as_documents(documents)
+        return by_document(documents, self.posterior(self.evidence(documents, granularity, method), node))
+
+    def predict(
+        self, documents: Iterable[Document], granularity: Given = None, node: str = RELATION, method: str = "exact"
+    ) -> list[list[Any]]:
+        """For each document, the most probable relation (or state of another node) of each link, in order."""
+        tables = self.predict_proba(documents, node, granularity, method)
+        return [[self.network_.states_[node][best] for best in table.argmax(axis=1).tolist()] for table in tables]
+
+    def predict_granularity(self, documents: Iterable[Document]) -> list[list[str]]:
+        return self.predict(documents, node=GRANULARITY)
+
+    def score(self, documents: Iterable[Document], y: Sequence[Sequence[str | None]] | None = None) -> float:
+        """Accuracy over the links whose relation is known."""
+        from pgm_narr.evaluation import accuracy
+
+        documents = as_documents(documents)
+        gold = [known_relations(document) for document in documents] if y is None else y
+        return accuracy(gold, self.predict(documents)).value
+
+    def query(self, node: str, evidence: Any = None, **options: Any) -> "pd.DataFrame":
+        """The Bayesian network's posterior for any node, given any others: `query("relation", {"marker": "then"})`."""
+        self.check_fitted()
+        columns = structures.binned(as_columns({} if evidence is None else evidence)[0], self.bins_)
+        return self.network_.query(node, columns, **options)
+
+    def to_frame(self, documents: Iterable[Document], granularity: Given = None) -> "pd.DataFrame":
+        """One row for each link: its clauses, relation, granularity, probability and weightiest evidence."""
+        import pandas as pd
+
+        from pgm_narr.relations.records import link_records
+
+        return pd.DataFrame(link_records(self, as_documents(documents), granularity))
+
+    def annotate(self, text: str, mode: str | None = None) -> "Annotation":
+        """Split plain English into clauses, and give each one's partner, relation and granularity."""
+        from pgm_narr.relations.annotation import annotate
+
+        return annotate(self, text, mode)
+
+    def save(self, path: PathLike) -> list[str]:
+        """Write a model file; returns the slots, one for each function in `extra`, that `pn.load` must be given."""
+        from pgm_narr.model.storage import save
+
+        self.check_fitted()
+        return save(self, path)
+
+    def to_state(self) -> dict[str, Any]:
+        plain: dict[str, Any] = {}
+        if not isinstance(self.structure, str):
+            plain["structure"] = structures.edge_list(self.structure)
+        if isinstance(self.encoder, os.PathLike):
+            plain["encoder"] = os.fspath(self.encoder)
+        return super().to_state() | plain
+
+
+def _flat(documents: list[Document], values: Sequence[Sequence[Any]], what: str) -> list[Any]:
+    if [len(each) for each in values] != [len(document.links) for document in documents]:
+        raise InputError(f"{what} must hold one list for each document, with one value for each of its links")
+    return [value for each in values for value in each]
+
+
+def _parsed(documents: list[Document]) -> np.ndarray:
+    return np.array([document.parse is not None for document in documents for _ in document.links], bool)
+
+
+def _reading(documents: list[Document], encoder: Encoder | None) -> Reading:
+    return Reading.of([document for document in documents if document.parse and document.links], encoder)
+
+
+def _rows(columns: Columns, kept: np.ndarray) -> Columns:
+    return {node: list(compress(column, kept.tolist())) for node, column in columns.items()}
+
+
+def _evidence(columns: Columns, count: int) -> Columns:
+    """An empty column of relations tells the number of rows where no node is observed."""
+    return columns | {RELATION: [None] * count}
+
+
+def _log(probabilities: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+def _held_out(owners: np.ndarray) -> list[np.ndarray]:
+    """Inner folds of whole documents, or of stretches of a single one, until enough links are held out."""
+    numbers = np.unique(owners, return_inverse=True)[1]
+    fold_of = numbers % _INNER_FOLDS if numbers.any() else np.arange(len(owners)) * _INNER_FOLDS // len(owners)
+    folds: list[np.ndarray] = []
+    for fold in np.unique(fold_of) if fold_of.any() else ():
+        if sum(map(np.sum, folds)) < _HELD_OUT_LINKS:
+            folds.append(fold_of == fold)
+    return folds

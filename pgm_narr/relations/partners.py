@@ -1,0 +1,71 @@
+"""Choose, for each clause of a plain text, the earlier clause that it is joined to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from pgm_narr.estimator import Estimator
+from pgm_narr.parallel import batches
+from pgm_narr.relations.clause import Clause, describe
+from pgm_narr.relations.cues import pair_cues
+from pgm_narr.relations.documents import Unit
+from pgm_narr.relations.features import bucket
+from pgm_narr.text.cues import CueModel, Cues
+from pgm_narr.text.words import Parse
+
+_REACH = 16  # clauses back
+_CLAUSES_AT_ONCE = 500
+
+
+class PartnerChooser(Estimator, saved_as="relations.PartnerChooser"):
+    def fit(
+        self, parses: Sequence[Parse], units: Sequence[list[Unit]], partners: Sequence[Mapping[Unit, Unit]]
+    ) -> Self:
+        """For each parse: its clauses in order, and the partners that are known."""
+        parts, right = [], []
+        for parse, own, partner_of in zip(parses, units, partners, strict=True):
+            clauses = [describe(parse, unit) for unit in own]
+            for number, unit in enumerate(own):
+                matches = [own[earlier] == partner_of.get(unit) for earlier in _candidates(number)]
+                if any(matches):
+                    parts.append(Cues.of(_candidate_cues(parse, clauses, number)))
+                    right += matches
+        self.model_ = CueModel(least=5, rate=0.02).fit(Cues.joined(parts), np.array(right), 2)
+        return self
+
+    def choose(self, parse: Parse, units: list[Unit]) -> list[int]:
+        """The partner's number, for each clause but the first."""
+        self.check_fitted()
+        clauses, chosen = [describe(parse, unit) for unit in units], []
+        for numbers in batches(range(1, len(units)), _CLAUSES_AT_ONCE):
+            cues = Cues.of(row for number in numbers for row in _candidate_cues(parse, clauses, number))
+            odds = np.diff(self.model_.scores(cues), axis=1)[:, 0]
+            for number, own in zip(numbers, np.split(odds, np.cumsum(np.minimum(numbers, _REACH))), strict=False):
+                chosen.append(_candidates(number)[own.argmax()])
+        return chosen
+
+
+def _candidates(number: int) -> range:
+    return range(number - 1, max(number - _REACH, 0) - 1, -1)
+
+
+def _candidate_cues(parse: Parse, clauses: list[Clause], number: int) -> Iterator[list[str]]:
+    clause = clauses[number]
+    main_clauses = 0  # passed on the way back
+    for earlier in _candidates(number):
+        other = clauses[earlier]
+        opens = other.unit[0] == 0 or parse.words[other.unit[0] - 1].paragraph != other.head.paragraph
+        back = f"{bucket(number - earlier)}, {min(main_clauses, 3)}, {other.head.head < 0}"
+        yield [
+            *pair_cues(parse, other, clause),
+            f"back: {back}",
+            f"back, by role: {back} {clause.head.role}",
+            f"back, by marker: {back} {clause.marker}",
+            f"back, by subject: {back} {clause.subject_kind}",
+            f"back, by opening: {back} {clause.words[0].tag}",
+            f"opens a paragraph: {opens} {bucket(clause.head.paragraph - other.head.paragraph)} {other.head.head < 0}",
+            f"head: {other.head.lemma}",
+            f"ending: {other.words[-1].tag} {number - earlier == 1}",
+        ]
+        main_clauses += other.head.head < 0

@@ -1,0 +1,34 @@
+"""`relations.read`: documents from a file or a folder."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from pgm_narr.errors import InputError, unknown
+from pgm_narr.files import PathLike, expand
+from pgm_narr.relations import feature_tables, schemes
+from pgm_narr.relations.documents import Document
+from pgm_narr.relations.rels import read_rels
+
+SUFFIXES = (".rels", *feature_tables.SUFFIXES)
+
+
+def read(
+    path: PathLike, scheme: str | None = None, features: Collection[str] = (), ignore: Collection[str] = ()
+) -> list[Document]:
+    """Read a DISRPT `.rels` file with the `.conllu` beside it, a table of features, or a folder of them.
+
+    `scheme="sdrt8"` maps the labels to the eight relations; without it they are the file's own. In a table, a column
+    that is no known node must be named under `features`, to become one, or under `ignore`.
+    """
+    if scheme is not None and scheme not in schemes.SCHEMES:
+        raise unknown("scheme", scheme, schemes.SCHEMES)
+    features, ignore = ([names] if isinstance(names, str) else names for names in (features, ignore))
+    return [document for file in expand(path, SUFFIXES) for document in _read_file(file, scheme, features, ignore)]
+
+
+def _read_file(path: Path, scheme: str | None, features: Collection[str], ignore: Collection[str]) -> list[Document]:
+    if path.suffix.lower() == ".rels":
+        return read_rels(path, scheme)
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: expected a file of relations ({', '.join(SUFFIXES)})")
+    return feature_tables.read_features(path, scheme, features, ignore)

@@ -1,0 +1,106 @@
+"""Turn rows of node values into a fitted Bayesian network."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pgm_narr.bayesnet import BayesianNetwork, naive_bayes, tree_augmented
+from pgm_narr.bayesnet.rows import is_missing, seen_states
+from pgm_narr.bayesnet.structure import Edges, edge_list
+from pgm_narr.errors import InputError, unknown
+
+RELATION, GRANULARITY = "relation", "granularity"
+STRUCTURES = ("default", "naive_bayes", "tree_augmented")
+Columns = dict[str, list[Any]]
+
+_BINS = 5
+_OTHER_PARENTS = {  # besides the relation
+    "clause_type": (GRANULARITY, "attachment"),
+    "tense": (GRANULARITY, "subject"),
+    "aspect": ("tense",),
+    "event_class": ("tense",),
+    "marker": ("clause_type",),
+    "subject": ("attachment",),
+    "distance": ("attachment",),
+    "speaker": ("distance",),
+    "partner_clause_type": ("attachment",),
+    "partner_tense": ("tense",),
+    "partner_event_class": ("partner_tense",),
+    "partner_marker": ("marker",),
+}
+
+
+def find_bins(columns: Columns) -> dict[str, list[float]]:
+    """For each column of many numbers, the edges that cut it into equally filled ranges."""
+    edges = {}
+    for node, column in columns.items():
+        values = [value for value in column if not is_missing(value)]
+        if all(isinstance(value, Real) for value in values) and (
+            len(set(values)) > 2 * _BINS or not all(float(value).is_integer() for value in values)
+        ):
+            edges[node] = sorted({float(f"{edge:.6g}") for edge in np.quantile(values, np.arange(1, _BINS) / _BINS)})
+    return edges
+
+
+def bin_names(edges: Sequence[float]) -> list[str]:
+    return [f"below {edges[0]:g}", *(f"{low:g} to {high:g}" for low, high in pairwise(edges)), f"from {edges[-1]:g}"]
+
+
+def binned(columns: Mapping[str, Any], bins: Mapping[str, Sequence[float]]) -> Columns:
+    """The columns, with numbers replaced by the names of their ranges."""
+    result = dict(columns)
+    for node in bins.keys() & columns.keys():
+        names, edges = bin_names(bins[node]), bins[node]
+        result[node] = [
+            names[bisect_right(edges, value)] if isinstance(value, Real) and not is_missing(value) else value
+            for value in columns[node]
+        ]
+    return result
+
+
+def fit_network(
+    structure: Any,
+    columns: Columns,
+    relations: Sequence[str],
+    labels: Sequence[str],
+    groups: Mapping[str, str],
+    pseudocount: float,
+) -> BayesianNetwork:
+    """`relations` is the column of gold labels. Granularity follows from the relation, so its table is not smoothed."""
+    states: dict[str, Any] = {RELATION: list(labels)}
+    rows, tables = {RELATION: list(relations)} | columns, {}
+    if groups:
+        states[GRANULARITY] = list(dict.fromkeys(groups.values()))
+        tables[GRANULARITY] = np.array(
+            [[groups[label] == name for name in states[GRANULARITY]] for label in labels], float
+        )
+    states |= {node: seen_states(column) for node, column in columns.items()}
+    edges = _edges(structure, rows, list(states))
+    if groups:
+        if any(child == GRANULARITY and parent != RELATION for parent, child in edges):
+            raise InputError("the relation fixes its granularity, so that node can have no other parent")
+        edges = [(RELATION, GRANULARITY), *edges]
+        rows[GRANULARITY] = [groups[relation] for relation in relations]
+    return BayesianNetwork(edge_list(edges), states, tables, pseudocount).fit(rows)
+
+
+def _edges(structure: Any, rows: Columns, nodes: list[str]) -> Edges:
+    if not isinstance(structure, str):
+        for node in structure_nodes(structure):
+            if node not in nodes:
+                raise unknown("node", node, nodes, "structure")
+        return edge_list(structure)
+    if structure not in STRUCTURES:
+        raise unknown("structure", structure, STRUCTURES)
+    if structure == "tree_augmented":
+        return tree_augmented(rows, RELATION)
+    others = _OTHER_PARENTS if structure == "default" else {}
+    return naive_bayes(RELATION, rows) + [(up, node) for node in rows for up in others.get(node, ()) if up in nodes]
+
+
+def structure_nodes(structure: Any) -> list[str]:
+    return list(dict.fromkeys(node for edge in edge_list(structure) for node in edge))

@@ -1,0 +1,64 @@
+"""Score `annotate`: a corpus's text goes in as plain text, and the clauses and relations that come out are checked."""
+
+from functools import partial
+
+import numpy as np
+
+from pgm_narr.errors import InputError
+from pgm_narr.evaluation import f1, ratio
+from pgm_narr.files import PathLike, read_text
+from pgm_narr.parallel import imap
+from pgm_narr.relations.conllu import marked_beginnings
+from pgm_narr.relations.documents import Document, known_relations, runs
+from pgm_narr.relations.network import Network
+from pgm_narr.relations.rels import parses_of, read_rels
+from pgm_narr.relations.study import Report
+
+
+def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None) -> Report:
+    """Gold boundaries are the `.conllu`'s segment marks or, where it has none, those of the `.rels` file's units."""
+    marks = marked_beginnings(read_text(parses_of(path)), str(parses_of(path)))
+    documents = [document for document in read_rels(path, network.scheme_) if any(known_relations(document))]
+    if not documents:
+        raise InputError(f"{path}: no document has a known relation to score against")
+    items = [(document, marks.get(document.id)) for document in documents]
+    counts = list(imap(partial(_counts, network), items, jobs, scheduler))
+    columns = {name: np.array([each[name] for each in counts]).T for name in counts[0]}
+    return Report(
+        {
+            "From plain text": [
+                {"score": name} | (f1 if len(sums) == 3 else ratio)(*sums)._asdict() | {"gold": int(sums[-1].sum())}
+                for name, sums in columns.items()
+            ]
+        }
+    )
+
+
+def _counts(network: Network, item: tuple[Document, list[int] | None]) -> dict[str, tuple[int, ...]]:
+    document, marks = item
+    assert document.parse is not None
+    words = document.parse.words
+    clauses = network.annotate(document.parse.text)
+    at = {clause.start: clause for clause in clauses}
+    gold = {words[index].start for index in marks or [i for unit in document.units for i, _ in runs(unit)]}
+    sentences = {words[sentence.start].start for sentence in document.parse.sentences}
+
+    def overlap(found: set[int], true: set[int]) -> tuple[int, int, int]:
+        return len(found & true), len(found), len(true)
+
+    links = [link for link, relation in zip(document.links, known_relations(document), strict=True) if relation]
+    found = [(link, at[words[link.second[0]].start]) for link in links if words[link.second[0]].start in at]
+    labelled = [clause.relation == link.relation for link, clause in found]
+    attached = [
+        clause.partner is not None and clauses[clause.partner].start == words[link.first[0]].start
+        for link, clause in found
+    ]
+    both = sum(map(all, zip(labelled, attached, strict=True)))
+    return {
+        "clause boundaries, F1": overlap(set(at), gold),
+        "boundaries within sentences, F1": overlap(set(at) - sentences, gold - sentences),
+        "gold links with the right start": (len(found), len(links)),
+        "... and the right partner": (sum(attached), len(links)),
+        "... and the right relation": (sum(labelled), len(links)),
+        "... and both": (both, len(links)),
+    }
