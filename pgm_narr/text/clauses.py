@@ -1,6 +1,7 @@
 """Split parsed English into clauses, as discourse corpora cut them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,7 +49,7 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
         return self
 
     def split(self, parse: Parse, vectors: np.ndarray | None = None) -> list[Piece]:
-        """Pieces that cover the words, in order. `vectors` are the words' vectors under this splitter's encoder."""
+        """The pieces, in order. `vectors` are the words' vectors under this splitter's encoder."""
         self.check_fitted()
         words = parse.words
         if not words:
@@ -91,10 +92,22 @@ def _word_labels(parse: Parse, clauses: Sequence[Sequence[int]]) -> np.ndarray:
 
 
 def _with_letters(parse: Parse, starts: list[int]) -> list[range]:
-    """The runs between the starts; one of punctuation alone joins its neighbour."""
-    runs = zip(starts, [*starts[1:], len(parse.words)], strict=True)
-    kept = [a for a, b in runs if any(char.isalnum() for word in parse.words[a:b] for char in word.form)]
-    return [range(a, b) for a, b in zip([0, *kept[1:]], [*kept[1:], len(parse.words)], strict=True)] if kept else []
+    """The runs between the starts. One of punctuation alone joins a neighbour in its paragraph, or is left out."""
+    words = parse.words
+    runs: list[range] = []
+    start = 0
+    for first, end in pairwise([*starts, len(words)]):
+        if words[start].paragraph != words[first].paragraph:
+            start = first
+        opens = end < len(words) and words[end].start == words[end - 1].end  # as a quotation mark does
+        if any(char.isalnum() for word in words[first:end] for char in word.form):
+            runs.append(range(start, end))
+        elif runs and not opens and words[runs[-1].start].paragraph == words[first].paragraph:
+            runs[-1] = range(runs[-1].start, end)
+        else:
+            continue
+        start = end
+    return runs
 
 
 def _interrupted(parse: Parse, run: range, pieces: list[Piece]) -> int | None:
