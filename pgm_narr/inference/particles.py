@@ -4,6 +4,7 @@ It is a beam whose survivors are drawn, not ranked (Fearnhead and Clifford's res
 certain, and the others by chance, with their weight raised to match. So the weights sum to Z without bias.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def guide(lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
 def draw(
     lattice: Lattice, steering: tuple[np.ndarray, np.ndarray], width: int, random: np.random.Generator
 ) -> Particles:
-    """About `width` distinct allowed sequences; all of them, if there are no more than that."""
+    """About `width` allowed sequences; all of them, if there are no more than that."""
     prefixes = Prefixes(lattice, lattice.local, width + 1)
     log_chances = np.zeros(1)
     for t in range(1, lattice.length + 1):
@@ -68,8 +69,9 @@ def _thin(log_weights: np.ndarray, width: int, random: np.random.Generator) -> t
         doubtful = weights < 1 / scale
         scale = max(scale, (width - len(weights) + np.count_nonzero(doubtful)) / max(weights @ doubtful, 1e-200))
     chances = np.minimum(weights * scale, 1.0)
-    reached = np.cumsum(chances)
-    places = np.arange(np.ceil(reached[-1]))
-    places += random.random()
-    kept = np.searchsorted(reached, places[places < reached[-1]], side="right")
+    reached = np.cumsum(chances * (chances < 1))
+    strata = math.ceil(reached[-1])
+    places = np.arange(strata) + random.random(strata)  # evenly spaced draws would fall in step with the labels
+    drawn = np.searchsorted(reached, places[places < reached[-1]], side="right")
+    kept = np.sort(np.concatenate([np.flatnonzero(chances == 1), drawn]))
     return kept, chances[kept]
