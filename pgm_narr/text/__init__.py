@@ -1,5 +1,7 @@
 """Reading text: encoders, sentences, and the experts that score them."""
 
 from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
+from pgm_narr.text.sentences import split_sentences
 
-__all__ = ["Encoder"]
+__all__ = ["Correction", "Descriptions", "Encoded", "Encoder", "Words", "split_sentences"]

@@ -1,0 +1,81 @@
+import io
+import sys
+
+import pytest
+from clause_corpus import feature_table, write_corpus
+
+TEXT = "The ferry stayed in port because the wind was too strong.\n"
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return write_corpus(tmp_path, documents=12)
+
+
+def test_train_then_tag_and_score(command, corpus, tmp_path):
+    model, unseen = tmp_path / "m.pgm", write_corpus(tmp_path, "unseen", documents=2, seed=1)
+    assert command("relations", "train", corpus, "--scheme", "sdrt8", "--preset", "fast", "-o", model).status == 0
+    records = command("relations", "tag", unseen, "-m", model, "--scheme", "sdrt8", "-f", "json").json
+    assert len(records) == 36
+    assert all(record["relation"] == record["gold"] for record in records)
+    assert command("relations", "evaluate", unseen, "-m", model, "-f", "json").json[0]["accuracy"] == 1.0
+
+
+def test_a_table_with_a_node_of_its_own_and_a_granularity_column(command, tmp_path):
+    table, model = tmp_path / "t.csv", tmp_path / "m.pgm"
+    table.write_text(feature_table().replace("tense", "time"))
+    assert "unknown column 'time'" in command("relations", "train", table, "-o", model).errors[0]
+    assert "time" in command("relations", "train", table, "--features", "time", "--preset", "paper", "-o", model).err
+    table.write_text(table.read_text().replace("maintained", "positive"))
+
+    def tagged(*options):
+        return {
+            record["relation"]
+            for record in command("relations", "tag", table, "-m", model, "-f", "json", *options).json
+        }
+
+    assert tagged() == {"NARRATION", "CONTINUATION", "BACKGROUND"}
+    assert tagged("--use-granularity") == {"BACKGROUND"}
+
+
+def test_the_study_keeps_to_the_five_modes(command, corpus):
+    run = command(
+        "relations", "evaluate", corpus, "--scheme", "sdrt8", "--five-modes", "--preset", "paper", "--folds", 2
+    )
+    assert "Relation given gold granularity (an oracle" in run.out
+    assert "K*" in run.out
+    assert "narrative" in run.out
+    assert "vlog" not in run.out
+
+
+def test_plain_text_from_a_pipe(command, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode())))
+    records = command("relations", "tag", "--preset", "fast", "-f", "json").json
+    assert [(record["relation"], record["start"]) for record in records] == [("START", 0), ("EXPLANATION", 25)]
+
+
+def test_one_bad_file_is_reported_and_the_others_are_done(command, tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"caf\xe9")
+    (tmp_path / "b.txt").write_text(TEXT)
+    run = command("relations", "tag", tmp_path, "--preset", "fast")
+    assert (run.status, len(run.errors)) == (1, 1)
+    assert "a.txt" in run.errors[0]
+    assert "EXPLANATION" in run.out
+
+
+def test_scores_from_plain_text(command, tmp_path):
+    corpus = write_corpus(tmp_path, documents=2, sentences=7)
+    records = command("relations", "evaluate", corpus, "--from-text", "--preset", "fast", "-f", "json").json
+    assert [record["gold"] for record in records] == [28, 14, 12, 12, 12, 12]
+    assert records[0]["value"] > 0.9
+
+
+def test_an_output_never_replaces_the_parses(command, corpus):
+    parses = corpus.with_suffix(".conllu")
+    before = parses.read_bytes()
+    assert "would overwrite an input" in command("relations", "train", corpus, "-o", parses).errors[0]
+    assert parses.read_bytes() == before
+
+
+def test_a_model_of_another_kind_is_refused(command, corpus, model):
+    assert "not a network of relations" in command("relations", "tag", corpus, "-m", model).errors[0]
