@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pgm_narr import propp
 from pgm_narr.errors import DownloadFailed, InputError, unknown
 from pgm_narr.files import PathLike, read_text
+from pgm_narr.propp import Story, bundled
 
-_BUNDLED = Path(propp.__file__).parent / "corpus"
 _GITHUB = "https://raw.githubusercontent.com"
 _SPLITS = ("train", "dev", "test")
 
@@ -63,14 +62,14 @@ SHA256 = _VOZ_FILES | {  # a file that is not listed is pinned by its commit alo
 }
 
 
-def tales() -> list[propp.Story]:
+def tales() -> list[Story]:
     """The bundled tales, model-written and model-labelled. The pretrained taggers were fitted on them."""
-    return propp.read(_BUNDLED / "tales")
+    return bundled.bundled_tales()
 
 
 def demo_tale() -> str:
     """A model-written tale that no pretrained model was fitted on."""
-    return read_text(_BUNDLED / "demo.txt")
+    return read_text(bundled.FOLDER / "demo.txt")
 
 
 def terms(name: str) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from pgm_narr.cli.choices import Preset
-from pgm_narr.cli.common import FormatOption, OutputOption, say
+from pgm_narr.cli.common import OutputOption, PageFormatOption, say
 from pgm_narr.cli.tag import tag
 
 _TALE = Path(__file__).parents[1] / "propp" / "corpus" / "demo.txt"
@@ -12,7 +12,7 @@ _TALE = Path(__file__).parents[1] / "propp" / "corpus" / "demo.txt"
 
 def demo(
     preset: Annotated[Preset | None, typer.Option(help="The pretrained tagger to use.")] = None,
-    format: FormatOption = None,
+    format: PageFormatOption = None,
     output: OutputOption = None,
 ) -> None:
     """Tag a bundled tale that the tagger was not trained on."""

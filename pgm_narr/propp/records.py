@@ -1,5 +1,6 @@
 """What `pgm-narr tag` reads from a file, and the records that it makes of it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from pgm_narr import tables
 from pgm_narr.errors import InputError, PgmNarrError
 from pgm_narr.files import read_text
-from pgm_narr.propp.functions import NAMES, SYMBOLS
+from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories
 from pgm_narr.propp.story import Story
 from pgm_narr.propp.tagger import Tagger
@@ -56,7 +57,7 @@ class Labeller:
         ]
 
     def _segments(self, story: Story, result: Any) -> Iterator[dict[str, Any]]:
-        marginals = self.tagger.compile(story).posterior().to_frame() if self.probabilities else None
+        marginals = self.tagger.compile(story).posterior().marginals if self.probabilities else None
         for index, (segment, label) in enumerate(zip(story.segments, result.labels, strict=True)):
             yield {
                 "file": story.source,
@@ -65,14 +66,17 @@ class Labeller:
                 "label": label,
                 "symbol": SYMBOLS[label],
                 "name": NAMES[label],
-                **({} if marginals is None else {"probability": float(marginals.at[index, label])}),
+                **({} if marginals is None else _chances(marginals[index], label)),
                 "optimal": result.optimal,
                 "gold": segment.label,
                 "text": segment.text,
             }
 
+    def annotate(self, story: Story) -> Any:
+        return self.tagger.annotate(story.text or "")
+
     def _spans(self, story: Story) -> Iterator[dict[str, Any]]:
-        for span in self.tagger.annotate(story.text or ""):
+        for span in self.annotate(story):
             yield {
                 "file": story.source,
                 "story": story.id,
@@ -87,3 +91,9 @@ class Labeller:
                 "runners_up": span.runners_up,
                 "text": span.text,
             }
+
+
+def _chances(marginals: Any, label: str) -> dict[str, Any]:
+    shares = dict(zip(FUNCTIONS, marginals.tolist(), strict=True))
+    probability = shares.pop(label)
+    return {"probability": probability, "runners_up": dict(Counter(shares).most_common(3))}

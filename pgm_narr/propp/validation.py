@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pgm_narr import evaluation
+from pgm_narr.display import Displayed
 from pgm_narr.errors import InputError
 from pgm_narr.estimator import clone
 from pgm_narr.evaluation import Estimate, Fold
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(repr=False)
-class Evaluation:
+class Evaluation(Displayed):
     """The scored stories and what was predicted for them."""
 
     stories: list[Story]

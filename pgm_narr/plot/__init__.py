@@ -1,0 +1,19 @@
+"""Pictures, which return matplotlib axes and draw on `ax` if it is given, and self-contained HTML pages."""
+
+from pgm_narr.plot.automata import automaton
+from pgm_narr.plot.pages import page
+from pgm_narr.plot.scores import confusion, width_curve
+from pgm_narr.plot.sequences import contributions, lattice, marginals
+from pgm_narr.plot.structure import factor_graph, network
+
+__all__ = [
+    "automaton",
+    "confusion",
+    "contributions",
+    "factor_graph",
+    "lattice",
+    "marginals",
+    "network",
+    "page",
+    "width_curve",
+]
