@@ -30,12 +30,12 @@ def test_a_table_with_a_node_of_its_own_and_a_granularity_column(command, tmp_pa
 
     def tagged(*options):
         return {
-            record["relation"]
+            record["granularity"]
             for record in command("relations", "tag", table, "-m", model, "-f", "json", *options).json
         }
 
-    assert tagged() == {"NARRATION", "CONTINUATION", "BACKGROUND"}
-    assert tagged("--use-granularity") == {"BACKGROUND"}
+    assert tagged() == {"maintained", "positive"}
+    assert tagged("--use-granularity") == {"positive"}
 
 
 def test_the_study_keeps_to_the_five_modes(command, corpus):
