@@ -1,5 +1,7 @@
 """Propp's narrative functions: the inventory, readers and taggers."""
 
+from pgm_narr.propp.annotation import Annotation, Span
+from pgm_narr.propp.bundled import bundled_examples, bundled_tales, descriptions
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS, formula, parse_label
 from pgm_narr.propp.reading import iter_stories, read
 from pgm_narr.propp.rules import rules
@@ -11,10 +13,15 @@ __all__ = [
     "FUNCTIONS",
     "NAMES",
     "SYMBOLS",
+    "Annotation",
     "Evaluation",
     "Segment",
+    "Span",
     "Story",
     "Tagger",
+    "bundled_examples",
+    "bundled_tales",
+    "descriptions",
     "evaluate",
     "formula",
     "iter_stories",

@@ -8,15 +8,9 @@ import numpy as np
 from pgm_narr.errors import InputError, unknown
 from pgm_narr.estimator import Estimator
 from pgm_narr.propp.story import Story
+from pgm_narr.propp.text_features import with_text_features
 from pgm_narr.propp.voz import POSITION, THESIS_FEATURES
 from pgm_narr.tables import fold
-
-
-def positions(story: Story) -> np.ndarray:
-    """Each segment's place in the tale, from 0 to 1. Where none is given, its place among the segments stands in."""
-    count = len(story.segments)
-    given = [segment.position for segment in story.segments]
-    return np.array([(index + 0.5) / count if each is None else each for index, each in enumerate(given)], dtype=float)
 
 
 class Features(Estimator, saved_as="propp.Features"):
@@ -24,22 +18,30 @@ class Features(Estimator, saved_as="propp.Features"):
 
     Without `names`: the thesis's ten where the training stories have them, else all that they have. With `select`:
     that many of all, ranked on the training stories alone by the F statistic of their variance between functions.
+    Stories with text and no numbers get them from the text; without `dialogue`, from what is not in quotes.
     """
 
-    def __init__(self, names: Sequence[str] | None = None, select: int | None = None) -> None:
+    def __init__(self, names: Sequence[str] | None = None, select: int | None = None, dialogue: bool = True) -> None:
         self.names = names
         self.select = select
+        self.dialogue = dialogue
 
     def fit(self, stories: Sequence[Story]) -> Self:
         if self.select is not None and (not isinstance(self.select, int | np.integer) or self.select < 1):
             raise InputError(f"the number of features to select must be at least 1, not {self.select!r}")
-        names = [self.names] if isinstance(self.names, str) else list(self.names or self._offered(stories))
+        wanted = [self.names] if isinstance(self.names, str) else list(self.names or ())
+        segments = [segment for story in stories for segment in story.segments]
+        has_only_text = any(each.text for each in segments) and not any(each.features for each in segments)
+        self.from_text_ = has_only_text and (not wanted or any(fold(name) != "position" for name in wanted))
+        stories = with_text_features(stories, self.dialogue) if self.from_text_ else stories
+        names = wanted or self._offered(stories)
         self.names_ = self._best(stories, names) if self.select else names
         return self
 
     def transform(self, stories: Sequence[Story]) -> list[np.ndarray]:
         """Segments × features, for each story."""
         self.check_fitted()
+        stories = with_text_features(stories, self.dialogue) if self.from_text_ else stories
         return [_matrix(story, self.names_) for story in stories]
 
     def _offered(self, stories: Sequence[Story]) -> list[str]:
@@ -82,7 +84,7 @@ def _matrix(story: Story, names: Sequence[str]) -> np.ndarray:
 
 def _rows_by_folded_name(story: Story, names: Sequence[str]) -> list[list[float]]:
     wanted, rows = [fold(name) for name in names], []
-    for index, (segment, position) in enumerate(zip(story.segments, positions(story), strict=True)):
+    for index, (segment, position) in enumerate(zip(story.segments, story.positions(), strict=True)):
         values = {"position": position} | {fold(name): value for name, value in segment.features.items()}
         if missing := [name for name, key in zip(names, wanted, strict=True) if key not in values]:
             reason = unknown("feature", missing[0], [*segment.features, "position"], story.place(index))

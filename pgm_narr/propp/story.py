@@ -75,6 +75,11 @@ class Story:
     def labels(self) -> list[str | None]:
         return [segment.label for segment in self.segments]
 
+    def positions(self) -> list[float]:
+        """Each segment's place in the tale, from 0 to 1. Where none is given, its place among the segments stands in."""
+        given = [segment.position for segment in self.segments]
+        return [(index + 0.5) / len(given) if each is None else each for index, each in enumerate(given)]
+
     def with_labels(self, labels: Sequence[str | None]) -> "Story":
         """The story with these labels, in any spelling. The story itself is left as it is."""
         segments = list(self.segments)

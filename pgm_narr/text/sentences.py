@@ -18,13 +18,19 @@ _SPACED_QUOTE = re.compile(r'\s?["”]')
 _PHRASE_BREAK = re.compile(
     r"""[;:,!?]["”’']?\s+|\s*(?:—|--)\s*|\s[-–]\s+|(?<=\w)\s+(?=(?:and|but|then|so|when|while|until|who)\s)"""
 )
-_WORD = re.compile(r"\w+(?:['’-]\w+)*")
+_WORD = re.compile(r"[^\W_]+")
+_SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:!?)])|(?<=^\") | (?=\"$)")
 _PLAIN = str.maketrans(dict(zip("“”„«»‘’\r\n\t\xa0\ufeff_", '"""""\'\'      ', strict=True)))
 
 
 def plain(text: str) -> str:
     """The text with straight quotes and on one line, and of the same length, so that places in it still hold."""
     return text.translate(_PLAIN)
+
+
+def canonical(text: str) -> str:
+    """The text as it would be typed with straight quotes and single spaces. It has the same words."""
+    return _SPACE_BEFORE_MARK.sub("", " ".join(plain(text).split()))
 
 
 def split_paragraphs(text: str) -> list[Range]:
@@ -47,6 +53,7 @@ def split_phrases(text: str, start: int, end: int, least_words: int = 2) -> list
 
 
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
+    """The runs of letters and digits."""
     return [found.span() for found in _WORD.finditer(text, start, len(text) if end is None else end)]
 
 

@@ -1,0 +1,80 @@
+"""From a tale's marginals to the functions worth reporting, each with a calibrated probability."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_narr.graph import FactorGraph
+from pgm_narr.inference.allowed import hard_parts
+from pgm_narr.propp.functions import FUNCTIONS
+from pgm_narr.propp.logistic import sigmoid
+from pgm_narr.propp.phrase_labels import FUNCTION_OF, LABELS, NO_ONSET, ONSET_RANKS, ONSETS, ONSETS_OF, onset_scores
+from pgm_narr.propp.phrases import Tale
+from pgm_narr.propp.story import Story
+
+UNCALIBRATED = np.array([0.0, 1.0, 0.0, 0.0, 0.0])
+_LEAST_MARGINAL = 0.01
+
+
+class Candidates(NamedTuple):
+    """Each function in each sentence, at the phrase where it most probably starts."""
+
+    phrases: np.ndarray  # sentences × functions
+    marginals: np.ndarray  # sentences × functions
+
+    @classmethod
+    def of(cls, tale: Tale, graph: FactorGraph) -> "Candidates":
+        by_function = graph.posterior().marginals[:, : len(ONSETS)] @ np.eye(len(FUNCTIONS))[ONSET_RANKS]
+        firsts = np.flatnonzero(tale.opens_sentence)
+        is_peak = by_function == np.maximum.reduceat(by_function, firsts)[tale.sentence_of]
+        phrases = np.minimum.reduceat(np.where(is_peak, np.arange(len(tale))[:, None], len(tale)), firsts)
+        return cls(phrases, np.add.reduceat(by_function, firsts))
+
+    def features(self) -> np.ndarray:
+        """Sentences × functions × the calibration's inputs.
+
+        A function that is told three times shares its marginal among the tellings, though any one would be right
+        and a second would not. So the likeliest place gains from the others, and they lose.
+        """
+        marginals = self.marginals.clip(1e-9, 0.999)
+        is_best = np.arange(len(marginals))[:, None] == marginals.argmax(axis=0)
+        elsewhere = (marginals.sum(axis=0) - marginals).clip(max=2)
+        columns = (1.0, np.log(marginals / (1 - marginals)), is_best, is_best * elsewhere, ~is_best * elsewhere)
+        return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+    def probabilities(self, calibration: np.ndarray) -> np.ndarray:
+        return sigmoid(self.features() @ calibration)
+
+    def outcomes(self, tale: Tale, story: Story) -> tuple[np.ndarray, np.ndarray]:
+        """The features of the candidates that have any chance, and whether each is right."""
+        sentences, functions = np.nonzero(self.marginals > _LEAST_MARGINAL)
+        order = np.argsort(-self.marginals[sentences, functions], kind="stable")
+        sentences, functions = sentences[order], functions[order]
+        anchors = tale.words[tale.first_words[self.phrases[sentences, functions]], 0]
+        right = matches(story, zip((FUNCTIONS[each] for each in functions), anchors.tolist(), strict=True))
+        return self.features()[sentences, functions], np.array(right, dtype=float)
+
+    def best_labels(self, graph: FactorGraph, gains: np.ndarray) -> list[str]:
+        """The allowed labels whose onsets have the highest sum of `gains`; moves and continuations as they score best."""
+        table = np.full((graph.length, len(FUNCTIONS)), -2.0)
+        table[self.phrases, np.arange(len(FUNCTIONS))] = gains
+        factors: list = [onset_scores(table, "gain", 1.0), *hard_parts(graph.compile())]
+        functions = [FUNCTION_OF[label] for label in FactorGraph(LABELS, factors).decode().labels]
+        return graph.decode(given=[ONSETS_OF[each] if each else NO_ONSET for each in functions]).labels
+
+
+def matches(story: Story, found: Iterable[tuple[str, int]]) -> list[bool]:
+    """Whether each (label, anchor) lies in a sentence that tells that function. Each gold function is matched once."""
+    unmatched = [segment for segment in story.segments if segment.label]
+    right = []
+    for label, anchor in found:
+        fitting = [
+            number
+            for number, segment in enumerate(unmatched)
+            if segment.label == label and any(start <= anchor < end for start, end in segment.instances)
+        ]
+        right.append(bool(fitting))
+        if fitting:
+            del unmatched[fitting[0]]
+    return right

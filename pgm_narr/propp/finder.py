@@ -1,0 +1,133 @@
+"""Finds functions in plain text: one factor graph over the phrases of each tale."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pgm_narr.estimator import Saveable
+from pgm_narr.factors import Factor, Unary
+from pgm_narr.graph import FactorGraph
+from pgm_narr.propp import phrase_labels
+from pgm_narr.propp.annotation import Span, TaleGraph
+from pgm_narr.propp.candidates import Candidates
+from pgm_narr.propp.functions import FUNCTIONS
+from pgm_narr.propp.logistic import sigmoid
+from pgm_narr.propp.phrase_labels import CONTINUE, FUNCTION_OF, LABELS, NEW_MOVE, NONE, ONSETS, RANK, onset_scores
+from pgm_narr.propp.phrases import Tale
+from pgm_narr.propp.priors import Position, Succession
+from pgm_narr.text.passages import Passages
+from pgm_narr.text.scorer import WordScorer
+
+_RUNNERS_UP = 3
+
+
+@dataclass(eq=False, repr=False)
+class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
+    """The fitted parts of `Tagger.annotate`. `weights` has one entry for each factor that is in use."""
+
+    scorer: WordScorer
+    base_odds: np.ndarray  # each function's log odds at a phrase of the training tales
+    functions_per_tale: float
+    position: Position
+    markov: Succession
+    continuation: np.ndarray  # coefficients of `continuation_features`
+    weights: dict[str, float]
+    calibration: np.ndarray  # coefficients of `Candidates.features`
+    threshold: float  # the least probability that is reported
+    corrected: WordScorer | None = None  # the scorer after it has learned the user's stories
+
+    def graph(self, tale: Tale, passages: Passages, extra: Iterable[Factor] = ()) -> FactorGraph:
+        """The tale's graph over `phrase_labels.LABELS`."""
+        odds = self.scorer.log_odds(passages)
+        claimed = sigmoid(np.logaddexp.reduce(odds, axis=1)).sum()
+        scores = {
+            "words": odds - self.base_odds,
+            "position": self.position.score_rows(tale.positions),
+            # A longer tale has more padding, not more functions; and where many phrases look like one, each is less so.
+            "rate": np.full(odds.shape, np.log(min(self.functions_per_tale / len(tale), 0.4))),
+            "crowding": np.full(odds.shape, -np.log1p(claimed / self.functions_per_tale)),
+        }
+        if self.corrected is not None:
+            scores["correction"] = self.corrected.log_odds(passages) - odds
+        continues = np.zeros((len(tale), len(LABELS)))
+        continues[tale.opens_sentence, LABELS.index(CONTINUE)] = (
+            self.continuation_features(tale, passages, odds) @ self.continuation
+        )
+        factors = [
+            *(onset_scores(table, name, self.weights[name]) for name, table in scores.items() if name in self.weights),
+            Unary(continues, name="continuation", weight=self.weights["continuation"]),
+            phrase_labels.sentence_layout(tale),
+            *self._automata,
+            *extra,
+        ]
+        return FactorGraph(LABELS, factors)
+
+    @cached_property
+    def _automata(self) -> list[Factor]:
+        markov = self.markov.factor().lift({label: label if label in ONSETS else None for label in LABELS})
+        return [
+            markov.replace(weight=self.weights.get("markov", 0.0)),
+            phrase_labels.moves().replace(weight=self.weights["moves"]),
+            phrase_labels.open_spans(),
+        ]
+
+    def continuation_features(self, tale: Tale, passages: Passages, odds: np.ndarray) -> np.ndarray:
+        """Sentences × the signs that one carries on from the last: its cues, and its likeness in words and function."""
+        width = passages.sentences.shape[1]
+        vectors = (passages.sentences - self.scorer.centre[width:]) / self.scorer.scale[width:]
+        totals = np.logaddexp.reduceat(odds, np.flatnonzero(tale.opens_sentence))
+        strength = np.logaddexp.reduce(totals, axis=1)
+        likeness = [_cosine_with_previous(rows) for rows in (vectors, np.exp((totals - strength[:, None]) / 2))]
+        return np.column_stack([np.ones(len(vectors)), tale.sentence_cues(), *likeness, sigmoid(strength)])
+
+    def find(
+        self, tale: Tale, passages: Passages, extra: Sequence[Factor], threshold: float | None, number: int
+    ) -> tuple[list[Span], TaleGraph]:
+        """The spans with the highest expected F1 that the factors allow."""
+        graph = self.graph(tale, passages, extra)
+        candidates = Candidates.of(tale, graph)
+        probabilities = candidates.probabilities(self.calibration)
+        labels = candidates.best_labels(graph, probabilities - (self.threshold if threshold is None else threshold))
+        word_scores = (self.corrected or self.scorer).word_scores(passages)
+        word_ends = np.append(tale.first_words[1:], len(tale.words))
+        spans, move = [], 1
+        for phrase, start, end in _extents(tale, labels):
+            function = str(FUNCTION_OF[labels[phrase]])
+            move += labels[phrase].startswith(NEW_MOVE)
+            first = tale.first_words[phrase]
+            anchor = tale.words[first + word_scores[first : word_ends[phrase], RANK[function]].argmax(), 0]
+            chances = probabilities[tale.sentence_of[phrase]]
+            others = [rank for rank in np.argsort(-chances)[: _RUNNERS_UP + 1] if rank != RANK[function]]
+            runners_up = {FUNCTIONS[rank]: float(chances[rank]) for rank in others[:_RUNNERS_UP]}
+            probability, text = float(chances[RANK[function]]), tale.text[start:end]
+            spans.append(Span(start, end, int(anchor), function, probability, runners_up, text, move, number))
+        return spans, TaleGraph(graph, tale.phrases, labels)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def _cosine_with_previous(rows: np.ndarray) -> np.ndarray:
+    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.append(0.0, (unit[1:] * unit[:-1]).sum(axis=1))
+
+
+def _extents(tale: Tale, labels: list[str]) -> list[list[int]]:
+    """Each onset's phrase, and its span's first and last character. Spans fill whole sentences, and never overlap."""
+    extents: list[list[int]] = []
+    is_open = False
+    for phrase, (label, (start, end)) in enumerate(zip(labels, tale.phrases, strict=True)):
+        sentence = tale.sentence_of[phrase]
+        if label in ONSETS:
+            if not extents or tale.sentence_of[extents[-1][0]] != sentence:  # the first onset in its sentence
+                start = tale.sentences[sentence][0]
+                if extents and extents[-1][2] > start:
+                    extents[-1][2] = tale.sentences[sentence - 1][1]
+            extents.append([phrase, start, end])
+        is_open = label in ONSETS or (is_open and label != NONE)
+        if is_open:
+            extents[-1][2] = end
+    return extents

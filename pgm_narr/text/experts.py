@@ -1,0 +1,147 @@
+"""Experts that read text."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from pgm_narr.errors import InputError
+from pgm_narr.estimator import clone
+from pgm_narr.experts import Expert, RowExpert
+from pgm_narr.experts.base import Targets
+from pgm_narr.factors import Factor, Unary
+from pgm_narr.labels import Label, Labels
+from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, as_encoder
+from pgm_narr.text.passages import Passages
+from pgm_narr.text.scorer import Lesson, WordScorer
+
+EncoderLike = Encoder | str | os.PathLike[str]
+
+
+def log_shares(scores: np.ndarray) -> np.ndarray:
+    """The log softmax of each row."""
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def _texts(column: Any, reader: str) -> list[str]:
+    if isinstance(column, str) or not all(isinstance(text, str) for text in column):
+        raise InputError(f"{reader}: it reads a list of texts, one for each position; choose its column with on=")
+    return list(column)
+
+
+class Encoded(Expert, saved_as="text.Encoded"):
+    """Gives any expert that reads numbers, such as `KNN` or `Classifier`, the sentence vectors of a column of texts.
+
+    With `neighbours`, each row also has the vectors of the texts before and after it (zeros at a story's ends).
+    """
+
+    def __init__(
+        self,
+        expert: Expert,
+        encoder: EncoderLike = SMALL_ENCODER,
+        neighbours: bool = False,
+        *,
+        on: str | None = None,
+        name: str = "encoded",
+        weight: float = 1.0,
+    ) -> None:
+        self.expert, self.neighbours = expert, neighbours
+        self.encoder = encoder if isinstance(encoder, Encoder) else os.fspath(encoder)
+        self.on, self.name, self.weight = on, name, weight
+
+    def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
+        self.encoder_ = as_encoder(self.encoder).pinned()
+        self.encoder_.tokens(text for x in X for text in _texts(x, self.title))  # large batches, into the cache
+        self.expert_ = clone(self.expert).fit([self._rows(x) for x in X], y, labels)
+        return self
+
+    def factor(self, x: Any) -> Factor:
+        self.check_fitted()
+        return self.expert_.factor(self._rows(x)).replace(name=self.title)
+
+    def _rows(self, x: Any) -> np.ndarray:
+        vectors = self.encoder_.encode(_texts(x, self.title))
+        padded = np.pad(vectors, ((1, 1), (0, 0)))
+        return np.hstack([vectors, padded[:-2], padded[2:]]) if self.neighbours else vectors
+
+
+class Descriptions(RowExpert, saved_as="text.Descriptions"):
+    """Scores a text by its likeness to each label's description (a sentence, or several). It needs no training.
+
+    The scores are the log softmax of the cosines, multiplied by `sharpness`.
+    """
+
+    def __init__(
+        self,
+        descriptions: Mapping[Label, str | Sequence[str]],
+        encoder: EncoderLike = SMALL_ENCODER,
+        sharpness: float = 20.0,
+        *,
+        on: str | None = None,
+        name: str = "descriptions",
+        weight: float = 1.0,
+    ) -> None:
+        self.descriptions, self.sharpness = dict(descriptions), sharpness
+        self.encoder = encoder if isinstance(encoder, Encoder) else os.fspath(encoder)
+        self.on, self.name, self.weight = on, name, weight
+
+    def score_rows(self, rows: Any) -> np.ndarray:
+        encoder = as_encoder(self.encoder)
+        described = [[each] if isinstance(each, str) else each for each in self.descriptions.values()]
+        centres = np.array([encoder.encode(sentences).mean(axis=0) for sentences in described])
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+        return log_shares(self.sharpness * encoder.encode(_texts(rows, self.title)) @ centres.T)
+
+    def factor(self, x: Any) -> Unary:
+        return Unary(self.score_rows(x), labels=list(self.descriptions), name=self.title)
+
+
+class Words(Expert, saved_as="text.Words"):
+    """A fixed `WordScorer`'s evidence: the log share of each label, less its log share in training (`base_rates`)."""
+
+    def __init__(
+        self,
+        scorer: WordScorer,
+        base_rates: np.ndarray,
+        *,
+        on: str | None = "passages",
+        name: str = "words",
+        weight: float = 1.0,
+    ) -> None:
+        self.scorer, self.base_rates = scorer, base_rates
+        self.on, self.name, self.weight = on, name, weight
+
+    def factor(self, x: Passages) -> Unary:
+        return Unary(log_shares(self.scorer.log_odds(x)) - self.base_rates, name=self.title)
+
+
+class Correction(Expert, saved_as="text.Correction"):
+    """What new stories add to a `WordScorer`: its scores once it has learned them too, less its scores before.
+
+    Beside `Words`, this expert's weight is how far to move from the old scorer to the new.
+    """
+
+    def __init__(
+        self,
+        scorer: WordScorer,
+        penalty: float = 100.0,
+        steps: int = 20,
+        *,
+        on: str | None = "passages",
+        name: str = "correction",
+        weight: float = 1.0,
+    ) -> None:
+        self.scorer, self.penalty, self.steps = scorer, penalty, steps
+        self.on, self.name, self.weight = on, name, weight
+
+    def fit(self, X: Sequence[Passages], y: Targets, labels: Iterable[Label] | None = None) -> Self:
+        lessons = [Lesson.of_positions(*pair) for pair in zip(X, self._encode(y, labels), strict=True)]
+        self.scorer_ = self.scorer.taught(lessons, self.penalty, self.steps)
+        return self
+
+    def factor(self, x: Passages) -> Unary:
+        self.check_fitted()
+        change = log_shares(self.scorer_.log_odds(x)) - log_shares(self.scorer.log_odds(x))
+        return Unary(change, labels=Labels(self.labels_), name=self.title)
