@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Sized
 from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, TextIO, TypeVar
@@ -112,6 +113,14 @@ def text_output(output: Path | None) -> AbstractContextManager[TextIO]:
     return nullcontext(sys.stdout) if output is None else replacing_text(output)
 
 
+@cache
+def _console() -> Any:
+    """One for all bars, so that they can nest."""
+    from rich.console import Console
+
+    return Console(stderr=True, soft_wrap=True)
+
+
 def progress(
     items: Iterable[Item], description: str, total: int | None = None, count: Callable[[], int] | None = None
 ) -> Generator[Item, None, None]:
@@ -119,13 +128,11 @@ def progress(
     if not sys.stderr.isatty():
         yield from items
         return
-    from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     # Rich would print results above its bar; that is right only where both go to the screen.
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(*columns, console=_console(), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(description, total=len(items) if total is None and isinstance(items, Sized) else total)
         for number, item in enumerate(items, 1):
             bar.update(task, completed=count() if count else number)

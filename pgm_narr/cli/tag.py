@@ -1,9 +1,9 @@
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -18,6 +18,7 @@ from pgm_narr.cli.common import (
     check_output,
     emit,
     emit_page,
+    progress,
     read_stdin,
     text_output,
     wants_page,
@@ -27,8 +28,8 @@ from pgm_narr.errors import InputError
 from pgm_narr.files import read_bytes
 
 _SEGMENT_COLUMNS = ("segment", "optimal", "gold")
-_SPAN_COLUMNS = ("start", "end", "anchor", "move", "probability", "runners_up")
-_ORDER = "file story segment start end anchor move label symbol name probability runners_up optimal gold text"
+_SPAN_COLUMNS = ("start", "end", "anchor", "tale", "move", "probability", "runners_up")
+_ORDER = "file story segment start end anchor tale move label symbol name probability runners_up optimal gold text"
 _NOT_ON_SCREEN = ("symbol", "anchor", "runners_up", "end")
 
 
@@ -43,6 +44,9 @@ def tag(
     ] = None,
     decoder: choices.DecoderOption = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Give them for given segments too.")] = False,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="For plain tales: the least probability that is reported.")
+    ] = None,
     scenario: choices.ScenarioOption = None,
     format: PageFormatOption = None,
     output: OutputOption = None,
@@ -66,12 +70,14 @@ def tag(
         raise InputError("--decoder applies to given segments; a plain tale's spans are chosen by their probabilities")
     piped = [plain_story("stdin", read_stdin(), "standard input")] if STDIN in files else []
     method, options = choices.decoder_of(decoder) if decoder else (None, {})
-    labeller = Labeller(choices.fitted_tagger(model, preset), method, options, probabilities)
+    labeller = Labeller(choices.fitted_tagger(model, preset), method, options, probabilities, threshold)
+    if jobs == 1 and scheduler is None:
+        labeller.progress = lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales
 
     as_page = wants_page(format, output)
     wanted = {"story", "label", "symbol", "name", "text"}
     wanted.update(_SEGMENT_COLUMNS * (True in kinds), _SPAN_COLUMNS * (False in kinds))
-    wanted.update(["file"] * (len(files) > 1), ["probability"] * probabilities)
+    wanted.update(["file"] * (len(files) > 1), ["probability", "runners_up"] * probabilities)
     columns = [column for column in _ORDER.split() if column in wanted]
 
     def write(records: Records) -> None:
@@ -82,7 +88,8 @@ def tag(
         elif kinds == {False}:
             _write_tales(records, output)
         else:
-            emit(records, format, output, [column for column in columns if column not in _NOT_ON_SCREEN])
+            hidden = {*_NOT_ON_SCREEN, *["optimal"] * (not decoder and not model)}  # the presets seek no proof
+            emit(records, format, output, [column for column in columns if column not in hidden])
 
     run = CorpusRun(
         files,
@@ -92,19 +99,17 @@ def tag(
         scheduler=scheduler,
     )
     version = hashlib.sha256(read_bytes(model)).hexdigest() if model else preset
-    run_corpus(run, write, output, resume, f"{version} {decoder} {probabilities} {as_page}")
+    run_corpus(run, write, output, resume, f"{version} {decoder} {probabilities} {threshold} {as_page}")
 
 
 def _write_tales(records: Records, output: Path | None) -> None:
     """Each tale's spans, then its formula."""
     from pgm_narr import tables
 
-    def tales() -> Iterator[tuple[str, list[Mapping[str, Any]]]]:
-        return ((file, list(spans)) for file, spans in groupby(records, key=lambda record: record["file"]))
-
     with text_output(output) as stream:
-        for index, (file, spans) in enumerate(tales()):
-            stream.write("\n" * bool(index) + f"{file}\n")
+        for index, ((file, tale), group) in enumerate(groupby(records, itemgetter("file", "tale"))):
+            spans = list(group)
+            stream.write("\n" * bool(index) + file + f", tale {tale}" * (tale > 1) + "\n")
             tables.write_records(spans, stream, columns=["start", "end", "symbol", "name", "probability", "text"])
-            moves = (" ".join(span["symbol"] for span in move) for _, move in groupby(spans, lambda span: span["move"]))
+            moves = (" ".join(span["symbol"] for span in move) for _, move in groupby(spans, itemgetter("move")))
             stream.write(f"Formula: {' | '.join(moves)}\n")

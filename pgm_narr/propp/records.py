@@ -1,7 +1,8 @@
 """What `pgm-narr tag` reads from a file, and the records that it makes of it."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories
 from pgm_narr.propp.story import Story
 from pgm_narr.propp.tagger import Tagger
+
+log = logging.getLogger(__name__)
 
 
 def has_segments(path: Path) -> bool:
@@ -41,6 +44,8 @@ class Labeller:
     decoder: Any = None
     decoder_options: Mapping[str, Any] = field(default_factory=dict)
     probabilities: bool = False
+    threshold: float | None = None
+    progress: Callable[[list[Any]], Iterable[Any]] = field(default_factory=lambda: iter)  # wraps a book's tales
 
     def __call__(self, stories: list[Story]) -> list[Mapping[str, Any]]:
         segmented = [story for story in stories if story.segments]
@@ -73,7 +78,10 @@ class Labeller:
             }
 
     def annotate(self, story: Story) -> Any:
-        return self.tagger.annotate(story.text or "")
+        annotation = self.tagger.annotate(story.text or "", self.threshold, self.progress)
+        if not annotation:
+            log.warning("%s: no function is likely enough to report; a lower --threshold shows more", story.source)
+        return annotation
 
     def _spans(self, story: Story) -> Iterator[dict[str, Any]]:
         for span in self.annotate(story):
@@ -83,6 +91,7 @@ class Labeller:
                 "start": span.start,
                 "end": span.end,
                 "anchor": span.anchor,
+                "tale": span.tale,
                 "move": span.move,
                 "label": span.label,
                 "symbol": SYMBOLS[span.label],

@@ -45,7 +45,7 @@ def read_segment_table(path: PathLike) -> Iterator[Story]:
             raise InputError(
                 f"{table.source}: no 'text' column and no numeric features (found: {', '.join(table.columns):.200})"
             )
-        _announce(table.source, features, notes, announced)
+        _announce(table.source, features, notes, "text" in roles, announced)
         finished = []
         for index, (name, segment) in enumerate(
             zip(table.text(roles["story"]), table_segments(table, roles, features, notes), strict=True)
@@ -66,8 +66,9 @@ def read_segment_table(path: PathLike) -> Iterator[Story]:
         yield story
 
 
-def _announce(source: str, features: list[str], notes: list[str], announced: set[str]) -> None:
-    groups = {"numeric features": features, "kept as notes, not as features": notes}
+def _announce(source: str, features: list[str], notes: list[str], has_text: bool, announced: set[str]) -> None:
+    kind = "numeric features" + " (not read by the text presets)" * has_text
+    groups = {kind: features, "kept as notes, not as features": notes}
     message = "; ".join(f"{title}: {', '.join(columns)}" for title, columns in groups.items() if columns)
     if message and message not in announced:
         announced.add(message)

@@ -24,7 +24,7 @@ def test_every_column_has_a_place_and_the_user_is_told(tmp_path, caplog):
         propp.Segment("NA", None, "", None, {"hero": 0.0}, {"ID": "2", "coder": ""}),
     ]
     assert second.labels == ["I"]
-    assert "numeric features: hero; kept as notes, not as features: ID, coder" in caplog.text
+    assert "(not read by the text presets): hero; kept as notes, not as features: ID, coder" in caplog.text
     assert pickle.loads(pickle.dumps(first)) == first
 
 
