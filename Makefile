@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench notebooks
+.PHONY: demo test lint bench notebooks picture
 
 demo: .venv/text-installed
 	$(BIN)/pgm-narr demo
@@ -18,6 +18,12 @@ lint: .venv/all-installed
 
 bench: .venv/all-installed
 	$(BIN)/python benchmarks/operations.py
+
+notebooks: .venv/all-installed
+	$(BIN)/python scripts/run_notebooks.py notebooks/*.ipynb
+
+picture: .venv/all-installed
+	$(BIN)/python scripts/make_picture.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import pairwise
 
 from pgm_narr import datasets, propp, relations
 from pgm_narr.propp.annotation import Annotation, Span, TaleGraph
@@ -26,7 +27,7 @@ def spans(text, tales=1):
             runners_up = {other: draw.random() / 5 for other in others}
             tale = sum(first <= number for first in firsts)
             found.append(Span(start, end, start, label, draw.random(), runners_up, text[start:end], 1, tale))
-    return Annotation(found, text, [TaleGraph(None, [places[first]], []) for first in firsts])
+    return Annotation(found, text, [TaleGraph(None, places[a:b], []) for a, b in pairwise([*firsts, None])])
 
 
 def clauses(text):

@@ -72,6 +72,13 @@ def _draw_measure(ax: "Axes", table: "pandas.DataFrame", kinds: "pandas.Series",
     ax.set(xscale="log", yscale="log" if measure in _ON_A_LOG_SCALE else "linear")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_minor_formatter("")
+    if measure in _ON_A_LOG_SCALE:
+        low, high = ax.get_ylim()
+        ax.set_ylim(
+            10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high))
+        )  # so that two ticks at least are named
+        ax.yaxis.set_major_formatter("{x:,.12g}")
+        ax.yaxis.set_minor_formatter("")
     if measure.endswith("errors"):
         canvas.whole_numbers(ax.yaxis)
     ax.tick_params(labelsize=FONT)

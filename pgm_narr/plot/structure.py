@@ -10,7 +10,7 @@ from pgm_narr.bayesnet import BayesianNetwork
 from pgm_narr.factors import Factor
 from pgm_narr.graph import FactorGraph
 from pgm_narr.labels import Label
-from pgm_narr.plot.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, expect, short, text_width
+from pgm_narr.plot.canvas import BLUE, GREEN, INK, ORANGE, PURPLE, RED, SKY, expect, short, text_width
 from pgm_narr.plot.diagram import Diagram
 
 if TYPE_CHECKING:
@@ -97,9 +97,15 @@ def network(net: Any, *, ax: "Axes | None" = None) -> "Axes":
     heights = _heights(layers, links)
     titles = {node: f"{short(node)} ({len(states)})" for node, states in graph.nodes(data="states")}
     widths = [text_width(*(titles.get(node, "") for node in layer)) + 0.2 for layer in layers]
-    gap = float(np.clip(np.ptp([*heights.values()]) / 5, 0.5, 1.3))
+    gap = float(np.clip(np.ptp([*heights.values()]) / 5, 0.7, 1.3))
     ends = np.cumsum(np.add(widths, gap)) - gap + 0.05
     diagram = Diagram(ax, ends[-1] + 0.05, min(heights.values()) - 0.22, max(heights.values()) + 0.22)
+    hub = max(graph, key=graph.out_degree)  # a class node points everywhere, and would hide the other edges
+
+    def colour(source: Any) -> str:
+        parent = source[0] if isinstance(source, tuple) else source
+        return SKY if parent == hub and graph.out_degree(hub) > 3 else "#555555"
+
     sides = {}
     for layer, width, end in zip(layers, widths, ends, strict=True):
         for node in layer:
@@ -108,14 +114,14 @@ def network(net: Any, *, ax: "Axes | None" = None) -> "Axes":
                 diagram.box(end - width / 2, y, width, 0.28, 0.1)
                 diagram.text(end - width / 2, y, titles[node])
             else:
-                diagram.line((end - width, y), (end, y), GREY)
+                diagram.line((end - width, y), (end, y), colour(node))
     for child in sides:
         parents = sorted((parent for parent, target in links if target == child), key=heights.__getitem__)
         spread = min(0.08, 0.2 / max(len(parents), 1)) * (np.arange(len(parents)) - (len(parents) - 1) / 2)
         for parent, offset in zip(parents, spread, strict=True):
             start, end = (sides[parent][1], heights[parent]), (sides[child][0], heights[child] + offset)
             bends = [(start[0] + 0.4 * gap, start[1]), (end[0] - 0.8 * gap, end[1])]
-            diagram.curve([start, *bends, end], arrow=child in titles)
+            diagram.curve([start, *bends, end], colour(parent), arrow=child in titles)
     return diagram.ax
 
 

@@ -48,7 +48,7 @@ def of_spans(annotation: Annotation, title: str) -> list[Section]:
     text = annotation.text
     if _BLANK_LINE.search(text):  # then a single line end only wraps a line; offsets must stay as they are
         text = _WRAP.sub(lambda found: " " * len(found[0]), text)
-    cuts = [0, *(tale.phrases[0][0] for tale in annotation.tales[1:]), len(text)]
+    cuts = [0, *(tale.phrases[-1][1] for tale in annotation.tales[:-1]), len(text)]  # a heading goes with what follows
     spans = {tale: list(map(asdict, group)) for tale, group in groupby(annotation, lambda span: span.tale)}
     return [
         _section(text, cuts[tale - 1], cuts[tale], spans.get(tale, []), _numbered(title, tale, len(cuts) - 1))
@@ -85,7 +85,7 @@ def _section(text: str, start: int, end: int, spans: list[dict[str, Any]], title
             " ".join(row["symbol"] for row in move) for _, move in groupby(rows, lambda row: row["move"])
         ),
         "rows": rows,
-        "rest": text[spans[-1]["end"] if spans else start : end].rstrip(),
+        "rest": text[spans[-1]["end"] : end].rstrip() if spans else text[start:end].strip(),
         "lanes": lanes,
         "phases": [[phase, list(_PHASES.values())[phase]] for phase in sorted({lane["phase"] for lane in lanes})],
     }
