@@ -16,6 +16,8 @@ from pgm_narr.text.encoder import Encoder, as_encoder
 from pgm_narr.text.perceptron import VectorModel
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
+_ROWS_AT_ONCE = 2048
+_COSINE_COPIES = 10  # a single one would be lost among thousands of inputs
 _DEFAULT_LAYER = 9  # of 12: the top layers serve the encoder's own training task
 
 
@@ -31,16 +33,24 @@ class Reading(NamedTuple):
     """What the classifiers read, for a number of links."""
 
     cues: Cues
-    vectors: np.ndarray | None
+    vectors: np.ndarray | None  # links × (the clause, its partner) × (mean, first word, head) × dimensions
+    forward: np.ndarray  # whether the direction is given as 1>2
 
     @classmethod
     def of(cls, documents: Sequence[Document], encoder: Encoder | None) -> Self:
         """Of every link of these documents, which must be parsed."""
-        cues = Cues.joined(cached(document, "cues", _hashed_cues) for document in documents)
-        return cls(cues, np.concatenate([link_vectors(each, encoder) for each in documents]) if encoder else None)
+        return cls(
+            Cues.joined(cached(document, "cues", _hashed_cues) for document in documents),
+            np.concatenate([link_vectors(document, encoder) for document in documents]) if encoder else None,
+            np.array([link.direction == "1>2" for document in documents for link in document.links], bool),
+        )
 
     def rows(self, kept: np.ndarray) -> Self:
-        return type(self)(self.cues.rows(kept), None if self.vectors is None else self.vectors[kept])
+        if kept.all():
+            return self
+        return type(self)(
+            self.cues.rows(kept), None if self.vectors is None else self.vectors[kept], self.forward[kept]
+        )
 
 
 def _hashed_cues(document: Document) -> Cues:
@@ -48,22 +58,19 @@ def _hashed_cues(document: Document) -> Cues:
 
 
 def link_vectors(document: Document, encoder: Encoder, of_words: np.ndarray | None = None) -> np.ndarray:
-    """For each link: the clause's mean vector, its first word's, its head's, and its partner's mean."""
+    """The vectors of a `Reading`, from the encoder or from the words' vectors if those are at hand."""
 
     def compute(document: Document) -> np.ndarray:
         assert document.parse is not None
         words = word_vectors(encoder, document.parse) if of_words is None else of_words
-        clauses = clauses_of(document)
-        means = {unit: words[list(unit)].mean(axis=0, dtype=np.float32) for unit in clauses}
-        vectors = np.empty((len(document.links), 4, words.shape[1]), np.float16)
+        of_clause = {
+            unit: (words[list(unit)].mean(axis=0, dtype=np.float32), words[unit[0]], words[clause.head_index])
+            for unit, clause in clauses_of(document).items()
+        }
+        vectors = np.empty((len(document.links), 2, 3, words.shape[1]), np.float16)
         for row, link in zip(vectors, document.links, strict=True):
-            row[:] = (
-                means[link.second],
-                words[link.second[0]],
-                words[clauses[link.second].head_index],
-                means[link.first],
-            )
-        return vectors.reshape(len(vectors), 4 * words.shape[1])
+            row[:] = of_clause[link.second], of_clause[link.first]
+        return vectors
 
     return cached(document, ("vectors", *encoder.get_params().values()), compute)
 
@@ -80,7 +87,11 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         if self.words:
             self.cue_model_ = CueModel(seed=self.seed).fit(reading.cues, labels, label_count)
         if reading.vectors is not None:
-            self.vector_model_ = VectorModel(seed=self.seed).fit(reading.vectors, reading.cues, labels, label_count)
+            sample = reading.vectors[:: max(1, len(labels) // _ROWS_AT_ONCE)].astype(np.float32)
+            self.centre_, self.spread_ = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(1e-3)
+            self.directed_ = bool(reading.forward.any())
+            inputs = self._inputs(reading.vectors, reading.forward)
+            self.vector_model_ = VectorModel(seed=self.seed).fit(inputs, reading.cues, labels, label_count)
         return self
 
     def scores(self, reading: Reading) -> dict[str, np.ndarray]:
@@ -89,5 +100,19 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         if self.cue_model_:
             found["words"] = log_shares(self.cue_model_.scores(reading.cues))
         if self.vector_model_ and reading.vectors is not None:
-            found["embeddings"] = log_shares(self.vector_model_.scores(reading.vectors, reading.cues))
+            inputs = self._inputs(reading.vectors, reading.forward)
+            found["embeddings"] = log_shares(self.vector_model_.scores(inputs, reading.cues))
         return found
+
+    def _inputs(self, vectors: np.ndarray, forward: np.ndarray) -> np.ndarray:
+        """The dependent clause's three vectors, the other's mean, and how alike the two clauses' vectors are."""
+        parts = []
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            own = vectors[start : start + _ROWS_AT_ONCE]
+            rows, dependent = np.arange(len(own)), (forward[start : start + len(own)] & self.directed_).astype(int)
+            scaled = (own - self.centre_) / self.spread_
+            scaled /= np.linalg.norm(scaled, axis=-1, keepdims=True) + np.float32(1e-6)
+            cosines = np.tile((scaled[:, 0] * scaled[:, 1]).sum(axis=-1), _COSINE_COPIES)
+            chosen = own[rows, dependent].reshape(len(own), -1), own[rows, 1 - dependent, 0]
+            parts.append(np.hstack([*chosen, cosines], dtype=np.float16))
+        return np.concatenate(parts)

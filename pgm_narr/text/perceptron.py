@@ -19,9 +19,9 @@ class VectorModel(Estimator, saved_as="text.VectorModel"):
         self,
         hidden: int = 128,
         cues: int = 1000,
-        epochs: int = 8,
+        epochs: int = 12,
         rate: float = 1e-3,
-        dropout: float = 0.6,
+        dropout: float = 0.7,
         seed: int = 0,
     ) -> None:
         self.hidden = hidden
