@@ -13,6 +13,10 @@ def evaluate(
     preset: choices.PresetOption = None,
     ablate: Annotated[bool, typer.Option("--ablate", help="Score the tagger with parts of it left out, too.")] = False,
     model: choices.ModelOption = None,
+    pretrained: Annotated[bool, typer.Option("--pretrained", help="Score the preset as it comes, unfitted.")] = False,
+    whole_tales: Annotated[
+        bool, typer.Option("--whole-tales", help="Find the functions in each tale's plain text, and score by F1.")
+    ] = False,
     decoder: choices.DecoderOption = None,
     features: choices.FeaturesOption = None,
     select: choices.SelectOption = None,
@@ -25,27 +29,41 @@ def evaluate(
 ) -> None:
     """Score a tagger on stories that it was not fitted on.
 
-    It is cross-validated over whole stories, beside baselines; a --model is scored as it is. The thesis's tables are
-    scored in each scenario, beside the published figures.
+    It is cross-validated over whole stories, beside baselines; a --model or a --pretrained preset is scored as it is.
+    The thesis's tables are scored in each scenario, beside the published figures.
     """
-    from pgm_narr.propp import reports, voz
+    from pgm_narr.propp import reports, text_reports, voz
 
     files = choices.input_files(paths, scenario)
     check_output(output, [*choices.with_companions(files), model])
     params = choices.tagger_params(decoder, features, select)
     scenarios = voz.scenario_tables(paths[0], scenario) if len(paths) == 1 else {}
     stories = choices.read_stories(files)
-    if model is not None:
-        if ablate or any(option is not None for option in (features, select, folds)):
-            raise InputError("a saved --model is scored as it is: leave out --ablate, --features, --select and --folds")
-        sections = reports.fitted_report(choices.fitted_tagger(model, preset), stories, **params)
-    else:
-        preset = choices.preset_for(stories, preset, features, select)
-        if scenarios:
-            corpora = {name: choices.read_stories([table]) for name, table in scenarios.items()}
-            sections = reports.thesis_report(corpora, ablate, folds, jobs, scheduler, **params)
+    if whole_tales and (params or preset is Preset.thesis):
+        raise InputError("--whole-tales takes the default or fast preset, and no --decoder, --features or --select")
+    if model is not None or pretrained:
+        if ablate or any(option is not None for option in (features, select, folds)) or (model and pretrained):
+            raise InputError(
+                "a saved --model, or else a --pretrained preset, is scored as it is: "
+                "leave out --ablate, --features, --select and --folds"
+            )
+        tagger = choices.fitted_tagger(model, preset)
+        if whole_tales:
+            sections = text_reports.fitted_spans_report(tagger, stories)
         else:
-            taggers = {f"{preset} preset": choices.new_tagger(preset, **params)}
-            taggers |= reports.thesis_ablation(**params) if ablate and preset is Preset.thesis else {}
+            report = text_reports.fitted_segments_report if tagger.encoders_ else reports.fitted_report
+            sections = report(tagger, stories, **params)
+    elif scenarios and not whole_tales:
+        choices.preset_for(stories, preset, features, select)
+        corpora = {name: choices.read_stories([table]) for name, table in scenarios.items()}
+        sections = reports.thesis_report(corpora, ablate, folds, jobs, scheduler, **params)
+    else:
+        preset = (preset or Preset.default) if whole_tales else choices.preset_for(stories, preset, features, select)
+        tagger = choices.new_tagger(preset, **params)
+        if preset is Preset.thesis:
+            taggers = {"thesis preset": tagger} | (reports.thesis_ablation(**params) if ablate else {})
             sections = reports.report(taggers, stories, folds, jobs, scheduler)
+        else:
+            study = text_reports.spans_report if whole_tales else text_reports.segments_report
+            sections = study(tagger, stories, ablate, folds, jobs, scheduler)
     emit_report(sections, format, output)

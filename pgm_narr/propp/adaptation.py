@@ -35,7 +35,7 @@ class Reading:
 
     @classmethod
     def of(cls, story: Story, encoders: Sequence[Encoder]) -> "Reading":
-        if story.text and all(segment.marks and segment.label for segment in story.segments):
+        if story.text and story.is_whole:
             tale = Tale.whole(story.text)
             return cls(story, Lesson(tale.passages(encoders), phrase_labels.word_labels(tale, story), True), tale)
         labels = np.array([RANK.get(label or "", NO_LABEL) for label in story.labels], int)

@@ -56,7 +56,7 @@ class Candidates(NamedTuple):
         return self.features()[sentences, functions], np.array(right, dtype=float)
 
     def best_labels(self, graph: FactorGraph, gains: np.ndarray) -> list[str]:
-        """The allowed labels whose onsets have the highest sum of `gains`; moves and continuations as they score best."""
+        """The allowed labels whose onsets have the most `gains`, with the moves and continuations that score best."""
         table = np.full((graph.length, len(FUNCTIONS)), -2.0)
         table[self.phrases, np.arange(len(FUNCTIONS))] = gains
         factors: list = [onset_scores(table, "gain", 1.0), *hard_parts(graph.compile())]

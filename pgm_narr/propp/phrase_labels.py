@@ -86,7 +86,7 @@ def moves() -> Automaton:
 
 
 def onsets(story: Story) -> list[str | None]:
-    """The segments' labels, with new moves marked. If the story has no move numbers, each fresh misfortune opens one."""
+    """The segments' labels, with new moves marked. Without move numbers, each fresh misfortune opens one."""
     numbered = any(segment.move for segment in story.segments)
     labels: list[str | None] = []
     move, furthest = 0, -1

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgm_narr.errors import InputError
 from pgm_narr.model import ProductOfExperts
 from pgm_narr.propp import bundled, phrase_labels
 from pgm_narr.propp.adaptation import Reading, order_experts, passages_of, tuned
@@ -14,15 +16,19 @@ from pgm_narr.propp.candidates import UNCALIBRATED
 from pgm_narr.propp.finder import SpanFinder
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.logistic import fit_logistic
+from pgm_narr.propp.phrase_labels import ONSET_RANKS
 from pgm_narr.propp.priors import Position, Succession, canonical_order
+from pgm_narr.propp.roughening import disordered, padded, thinned
 from pgm_narr.propp.rules import rules
-from pgm_narr.propp.story import Segment, Story
-from pgm_narr.text.encoder import Encoder
+from pgm_narr.propp.story import Segment, Story, whole_tales
+from pgm_narr.text.encoder import Encoder, retaining
 from pgm_narr.text.experts import Words
 from pgm_narr.text.scorer import Lesson, WordScorer
 
 _PENALTY, _STEPS = 150.0, 40
 _FOLDS = 3
+_ROUGH_COPIES = 4
+_STRENGTH = 15.0 * (1 + _ROUGH_COPIES)  # of the priors on position and order, against all those copies
 _FIRST_WEIGHTS = {
     "words": 1.0,
     "position": 0.5,
@@ -47,41 +53,54 @@ class Pretraining(NamedTuple):
 
 
 def pretrain(encoders: Sequence[Encoder], tales: Sequence[Story] | None = None) -> Pretraining:
-    """Weights, calibration and threshold come from folds that each leave out a third of the tales, in runs.
+    """Weights, calibration and threshold come from folds that each leave out a third of the tales, in one run.
 
-    A run of bundled tales is the work of writers who wrote no other, so it stands for other people's stories.
+    Such a run of bundled tales is the work of writers who wrote no other, so it stands for other people's stories.
     """
-    from pgm_narr.model.learning import learn_weights
-
     encoders = [encoder.pinned() for encoder in encoders]
-    tales = bundled.bundled_tales() if tales is None else tales
-    _log.info("encoding the bundled corpus, which takes some minutes")
-    readings = [Reading.of(story, encoders) for story in tales]
-    examples = _example_lessons(encoders)
-    _log.info("fitting on the bundled corpus")
-    folds = [range(len(tales) * fold // _FOLDS, len(tales) * (fold + 1) // _FOLDS) for fold in range(_FOLDS)]
-    inner = [
-        _fitted(encoders, [each for at, each in enumerate(readings) if at not in fold], examples) for fold in folds
-    ]
-    cases = [(parts, readings[at]) for parts, fold in zip(inner, folds, strict=True) for at in fold]
-    whole = _fitted(encoders, readings, examples)
-
-    finder = tuned(whole.finder, [(parts.finder, reading) for parts, reading in cases])
-    graphs, y = [], []
-    for parts, reading in cases:
-        for story in (reading.story, without_focus(reading.story)):  # one set of weights must serve both
-            columns = {"passages": passages_of([story], encoders)[0], "position": story.positions()}
-            graphs.append(parts.model.compile(columns))
-            y.append(story.labels)
-    weights = learn_weights(graphs, y)
+    tales = bundled.bundled_tales() if tales is None else whole_tales(tales)
+    if len(tales) < _FOLDS:
+        raise InputError(f"pretraining needs at least {_FOLDS} tales, not {len(tales)}")
+    with retaining(encoders):
+        _log.info("encoding the training corpus, which can take some minutes")
+        readings = [Reading.of(story, encoders) for story in tales]
+        examples = _example_lessons(encoders)
+        _log.info("fitting on the training corpus")
+        whole, held_out = _fitted(encoders, readings, examples), []
+        for first, last in pairwise(np.linspace(0, len(tales), _FOLDS + 1).astype(int)):
+            held_out.append((_fitted(encoders, readings[:first] + readings[last:], examples), list(tales[first:last])))
+        del readings, examples
+        weights, finder = _segment_weights(held_out), tuned(whole.finder, _rough_tales(held_out))
 
     def final(parts: Parts) -> Parts:
         parts.model.weights_ = weights
         tuning = {name: getattr(finder, name) for name in ("weights", "calibration", "threshold")}
         return parts._replace(finder=replace(parts.finder, **tuning))
 
-    held_out = [(final(parts), [tales[at] for at in fold]) for parts, fold in zip(inner, folds, strict=True)]
-    return Pretraining(final(whole), held_out)
+    return Pretraining(final(whole), [(final(parts), stories) for parts, stories in held_out])
+
+
+def _segment_weights(held_out: list[tuple[Parts, list[Story]]]) -> dict[str, float]:
+    from pgm_narr.model.learning import learn_weights
+
+    random = np.random.default_rng(0)
+    graphs, y = [], []
+    for parts, stories in held_out:
+        rough = [disordered(thinned(story, random), random) for story in stories]
+        rough += map(without_focus, list(rough))  # one set of weights must serve both kinds of input
+        for story, passages in zip(rough, passages_of(rough, parts.encoders), strict=True):
+            graphs.append(parts.model.compile({"passages": passages, "position": story.positions()}))
+            y.append(story.labels)
+    return learn_weights(graphs, y)
+
+
+def _rough_tales(held_out: list[tuple[Parts, list[Story]]]) -> list[tuple[SpanFinder, Reading]]:
+    random = np.random.default_rng(0)
+    return [
+        (parts.finder, Reading.of(padded(thinned(story, random), stories, random), parts.encoders))
+        for parts, stories in held_out
+        for story in stories
+    ]
 
 
 def without_focus(story: Story) -> Story:
@@ -103,20 +122,23 @@ def _fitted(encoders: list[Encoder], readings: list[Reading], examples: list[Les
     counts = np.array([labels.count(function) + 1 for function in FUNCTIONS])
     phrases = sum(len(each.lesson.passages) for each in readings)
 
-    experts = [
+    experts: list[Any] = [
         Words(scorer, np.log(counts / counts.sum())),
-        Position(),
-        Succession(canonical_order(np.arange(len(FUNCTIONS)))),
+        Position(strength=_STRENGTH),
+        Succession(canonical_order(np.arange(len(FUNCTIONS))), _STRENGTH),
         rules(weight=0.2),
     ]
-    columns = [{"passages": story.labels, "position": story.positions()} for story in stories]
-    model = ProductOfExperts(list(FUNCTIONS), experts, "mbr").fit(columns, [story.labels for story in stories])
+    random = np.random.default_rng(0)
+    orders = [*stories, *(disordered(thinned(story, random), random) for story in stories * _ROUGH_COPIES)]
+    y = [story.labels for story in orders]
+    columns = [{"passages": story.labels, "position": story.positions()} for story in orders]  # `Words` reads none yet
+    model = ProductOfExperts(list(FUNCTIONS), experts, "mbr").fit(columns, y)
 
     finder = SpanFinder(
         scorer,
         base_odds=np.log(counts / (phrases - len(labels))),
         functions_per_tale=len(labels) / len(stories),
-        **order_experts(stories, Position(), Succession(canonical_order(phrase_labels.ONSET_RANKS))),
+        **order_experts(orders, Position(strength=_STRENGTH), Succession(canonical_order(ONSET_RANKS), _STRENGTH)),
         continuation=np.zeros(0),
         weights=_FIRST_WEIGHTS,
         calibration=UNCALIBRATED,

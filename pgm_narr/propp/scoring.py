@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from pgm_narr import evaluation
-from pgm_narr.errors import InputError
 from pgm_narr.estimator import clone
 from pgm_narr.evaluation import Estimate
 from pgm_narr.propp.annotation import Span
 from pgm_narr.propp.candidates import matches
-from pgm_narr.propp.story import Story
+from pgm_narr.propp.story import Story, whole_tales
 from pgm_narr.propp.validation import scored_indices, story_folds
 
 
@@ -69,14 +68,6 @@ def evaluate_fitted_spans(tagger: Any, stories: Iterable[Story]) -> SpanEvaluati
     stories = whole_tales(stories)
     scored = [stories[index] for index in scored_indices(stories)]
     return SpanEvaluation(scored, [list(tagger.annotate(story.text)) for story in scored])
-
-
-def whole_tales(stories: Iterable[Story]) -> list[Story]:
-    stories = list(stories)
-    for story in stories:
-        if not story.text or not all(segment.instances for segment in story.segments):
-            raise InputError(f"{story.place()}: scoring whole tales needs their marked text, from .sty or .txt files")
-    return stories
 
 
 def calibration(probabilities: Sequence[float], right: Sequence[bool], bins: int = 5) -> list[dict[str, Any]]:

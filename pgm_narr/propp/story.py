@@ -1,11 +1,12 @@
 """Stories as sequences of segments, each of which realises one function."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from struct import Struct
 from typing import Any
 
+from pgm_narr.errors import InputError
 from pgm_narr.propp.functions import SYMBOLS, parse_label
 
 _DOUBLE = Struct("d")
@@ -75,8 +76,13 @@ class Story:
     def labels(self) -> list[str | None]:
         return [segment.label for segment in self.segments]
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has its whole text, and the place and label of every function in it."""
+        return bool(self.text) and all(each.marks and each.instances and each.label for each in self.segments)
+
     def positions(self) -> list[float]:
-        """Each segment's place in the tale, from 0 to 1. Where none is given, its place among the segments stands in."""
+        """Each segment's place in the tale, from 0 to 1. If none is given, its place among the segments stands in."""
         given = [segment.position for segment in self.segments]
         return [(index + 0.5) / len(given) if each is None else each for index, each in enumerate(given)]
 
@@ -97,3 +103,12 @@ class Story:
 
     def __repr__(self) -> str:
         return f"Story({self.id!r}, {len(self.segments)} segments)"
+
+
+def whole_tales(stories: Iterable[Story]) -> list[Story]:
+    """The stories, each of which must be whole."""
+    stories = list(stories)
+    for story in stories:
+        if not story.is_whole:
+            raise InputError(f"{story.place()}: this needs whole tales with marked functions, as in .sty or .txt")
+    return stories

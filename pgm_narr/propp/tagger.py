@@ -25,7 +25,7 @@ from pgm_narr.propp.phrases import Tale, split_tales
 from pgm_narr.propp.pretraining import Parts, pretrain
 from pgm_narr.propp.rules import rules
 from pgm_narr.propp.story import Segment, Story
-from pgm_narr.text.encoder import Encoder, as_encoder
+from pgm_narr.text.encoder import Encoder, as_encoder, retaining
 from pgm_narr.text.experts import EncoderLike
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ class Tagger(Estimator, Displayed, saved_as="propp.Tagger"):
     """Labels a story's segments with functions, and finds the functions in plain text.
 
     Without `experts` it reads text. It then starts from the pretrained `preset` or, given other `encoders`, from what
-    they learn of the bundled corpus; it learns its experts' weights and decodes by "mbr"; and `without` names experts to
-    leave out. With `experts` it has those alone, at their given weights, and decodes by "auto".
+    they learn of the bundled corpus; it learns its experts' weights and decodes by "mbr"; and `without` names experts
+    to leave out. With `experts` it has those alone, at their given weights, and decodes by "auto".
 
     `extra` holds your own experts and factors. An expert picks its input with `on=`: "text", "focus", "position",
     "notes" or, where the tagger has `features`, "features". Its parameters are reached by its name, as in `knn__k`.
@@ -109,7 +109,7 @@ class Tagger(Estimator, Displayed, saved_as="propp.Tagger"):
     ) -> Self:
         """The published system: k-NN, a Markov chain, cardinality and Propp's rules under a beam of 10,000.
 
-        `features`, `select` and `dialogue` are those of `Features`. Other parameters are the tagger's: `decoder="exact"`.
+        `features`, `select` and `dialogue` are those of `Features`. The rest are the tagger's: `decoder="exact"`.
         """
         experts = {
             "knn": pn.KNN(k=5, on="features"),
@@ -150,16 +150,18 @@ class Tagger(Estimator, Displayed, saved_as="propp.Tagger"):
         if not labelled:
             raise InputError("no segment has a label to learn from; a table gives them in a column named 'label'")
         features = None if self.features is None else clone(self.features).fit(labelled)
+        encoders, model, finder = [], self._unfitted_model(self.experts or ()), None
         if self.experts is None:
             without = presets.left_out(self.without)
             _check_text(labelled)
             prior = presets.prior_parts(self.preset, None if self.encoders is None else _as_encoders(self.encoders))
-            encoders, tune = prior.encoders, len(labelled) >= LEAST_STORIES_TO_TUNE
-            model = self._unfitted_model(presets.segment_experts(prior, without), tune)
-            finder = adapted(presets.span_finder(prior, without), labelled, encoders, self.learn_weights is not False)
-        else:
-            encoders, model, finder = [], self._unfitted_model(self.experts), None
-        model.fit(_inputs(labelled, features, encoders), [story.labels for story in labelled])
+            encoders, finder = prior.encoders, presets.span_finder(prior, without)
+            model = self._unfitted_model(
+                presets.segment_experts(prior, without), len(labelled) >= LEAST_STORIES_TO_TUNE
+            )
+        with retaining(encoders):
+            model.fit(_inputs(labelled, features, encoders), [story.labels for story in labelled])
+            finder = finder and adapted(finder, labelled, encoders, tune=self.learn_weights is not False)
         self.features_, self.encoders_, self.model_, self.finder_ = features, encoders, model, finder
         return self
 

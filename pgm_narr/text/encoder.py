@@ -1,5 +1,6 @@
 """Pretrained text encoders: a vector for each token, and for each text the mean of its tokens'."""
 
+import math
 import os
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ from pgm_narr.estimator import Estimator
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 WINDOW_TOKENS = 256  # a longer text is encoded window by window, so none of it is dropped
 BATCH_TOKENS = 2048
-CACHE_BYTES = 400_000_000  # for each encoder
+CACHE_BYTES = 200_000_000  # for each encoder, beyond what training has kept
 
 
 class Tokens(NamedTuple):
@@ -26,9 +27,9 @@ class Tokens(NamedTuple):
     spans: NDArray[np.int32]  # tokens × (start, end), in characters
     vectors: NDArray[np.float32]  # tokens × dimensions
 
-    def mean(self, start: int | None = None, end: int | None = None) -> NDArray[np.float32]:
+    def mean(self, start: int = 0, end: int = 0) -> NDArray[np.float32]:
         """The mean vector of the tokens that overlap these characters; of all tokens if none does."""
-        if start is not None and (inside := (self.spans[:, 1] > start) & (self.spans[:, 0] < end)).any():
+        if start < end and (inside := (self.spans[:, 1] > start) & (self.spans[:, 0] < end)).any():
             return self.vectors[inside].mean(axis=0)
         return self.vectors.mean(axis=0)
 
@@ -72,13 +73,26 @@ def as_encoder(encoder: "Encoder | str | os.PathLike[str]") -> Encoder:
     return encoder if isinstance(encoder, Encoder) else Encoder(os.fspath(encoder))
 
 
+@contextmanager
+def retaining(encoders: Iterable[Encoder]) -> Iterator[None]:
+    """Let the caches grow to hold every text that is asked for in the block, for the other folds that will ask too."""
+    networks = {network: network.retained_bytes for network in (encoder._network() for encoder in encoders)}
+    for network in networks:
+        network.retained_bytes = math.inf
+    try:
+        yield
+    finally:
+        for network, before in networks.items():
+            network.retained_bytes = max(before, network.cached_bytes)
+
+
 class _Network:
     """A loaded encoder with its cache."""
 
     def __init__(self, tokenizer: Any, model: Any, revision: str | None) -> None:
         self.tokenizer, self.model, self.revision = tokenizer, model, revision
         self.cache: OrderedDict[str, Tokens] = OrderedDict()
-        self.cached_bytes = 0
+        self.cached_bytes, self.retained_bytes = 0, 0.0
 
     def tokens(self, texts: list[str]) -> list[Tokens]:
         found = {text: self.cache[text] for text in texts if text in self.cache}
@@ -88,7 +102,7 @@ class _Network:
         for text, tokens in found.items():
             self.cache[text] = tokens
             self.cache.move_to_end(text)
-        while self.cached_bytes > CACHE_BYTES:
+        while self.cached_bytes > CACHE_BYTES + self.retained_bytes:
             self.cached_bytes -= self.cache.popitem(last=False)[1].vectors.nbytes
         return [found[text] for text in texts]
 

@@ -12,7 +12,7 @@ from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.base import Targets
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.labels import Label, Labels
-from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, as_encoder
+from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, as_encoder, retaining
 from pgm_narr.text.passages import Passages
 from pgm_narr.text.scorer import Lesson, WordScorer
 
@@ -53,7 +53,8 @@ class Encoded(Expert, saved_as="text.Encoded"):
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
         self.encoder_ = as_encoder(self.encoder).pinned()
-        self.encoder_.tokens(text for x in X for text in _texts(x, self.title))  # large batches, into the cache
+        with retaining([self.encoder_]):
+            self.encoder_.tokens(text for x in X for text in _texts(x, self.title))  # in large batches
         self.expert_ = clone(self.expert).fit([self._rows(x) for x in X], y, labels)
         return self
 
