@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from pgm_narr.text.perceptron import VectorModel
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 _ROWS_AT_ONCE = 2048
+_UNDIRECTED_EVERY = 4
 _COSINE_COPIES = 10  # a single one would be lost among thousands of inputs
 _DEFAULT_LAYER = 9  # of 12: the top layers serve the encoder's own training task
 
@@ -57,6 +59,17 @@ def _hashed_cues(document: Document) -> Cues:
     return Cues.of((cue for group in groups for cue in group) for groups in link_cues(document))
 
 
+def undirected_cues(documents: Sequence[Document]) -> Cues | None:
+    """The cues as they would be if no link's direction were given; None if none is."""
+    if not any(link.direction for document in documents for link in document.links):
+        return None
+
+    def compute(document: Document) -> Cues:
+        return _hashed_cues(replace(document, links=[replace(link, direction=None) for link in document.links]))
+
+    return Cues.joined(cached(document, "undirected cues", compute) for document in documents)
+
+
 def link_vectors(document: Document, encoder: Encoder, of_words: np.ndarray | None = None) -> np.ndarray:
     """The vectors of a `Reading`, from the encoder or from the words' vectors if those are at hand."""
 
@@ -82,16 +95,21 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         self.words = words
         self.seed = seed
 
-    def fit(self, reading: Reading, labels: np.ndarray, label_count: int) -> Self:
+    def fit(self, reading: Reading, labels: np.ndarray, label_count: int, undirected: Cues | None = None) -> Self:
+        """Some links are learned again with their `undirected` cues, for plain text and rows whose direction is `_`."""
+        again = (np.arange(len(labels)) % _UNDIRECTED_EVERY == 0) & (undirected is not None)
+        cues = Cues.joined([reading.cues, undirected.rows(again)]) if undirected else reading.cues
+        labels = np.append(labels, labels[again])
         self.cue_model_ = self.vector_model_ = None
         if self.words:
-            self.cue_model_ = CueModel(seed=self.seed).fit(reading.cues, labels, label_count)
+            self.cue_model_ = CueModel(seed=self.seed).fit(cues, labels, label_count)
         if reading.vectors is not None:
             sample = reading.vectors[:: max(1, len(labels) // _ROWS_AT_ONCE)].astype(np.float32)
             self.centre_, self.spread_ = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(1e-3)
             self.directed_ = bool(reading.forward.any())
-            inputs = self._inputs(reading.vectors, reading.forward)
-            self.vector_model_ = VectorModel(seed=self.seed).fit(inputs, reading.cues, labels, label_count)
+            copies = self._inputs(reading.vectors[again], np.zeros(again.sum(), bool))
+            inputs = np.concatenate([*self._inputs(reading.vectors, reading.forward), *copies])
+            self.vector_model_ = VectorModel(seed=self.seed).fit(inputs, cues, labels, label_count)
         return self
 
     def scores(self, reading: Reading) -> dict[str, np.ndarray]:
@@ -100,12 +118,12 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         if self.cue_model_:
             found["words"] = log_shares(self.cue_model_.scores(reading.cues))
         if self.vector_model_ and reading.vectors is not None:
-            inputs = self._inputs(reading.vectors, reading.forward)
+            inputs = np.concatenate(self._inputs(reading.vectors, reading.forward))
             found["embeddings"] = log_shares(self.vector_model_.scores(inputs, reading.cues))
         return found
 
-    def _inputs(self, vectors: np.ndarray, forward: np.ndarray) -> np.ndarray:
-        """The dependent clause's three vectors, the other's mean, and how alike the two clauses' vectors are."""
+    def _inputs(self, vectors: np.ndarray, forward: np.ndarray) -> list[np.ndarray]:
+        """In blocks of rows: the dependent clause's three vectors, the other's mean, and how alike the two are."""
         parts = []
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             own = vectors[start : start + _ROWS_AT_ONCE]
@@ -115,4 +133,4 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
             cosines = np.tile((scaled[:, 0] * scaled[:, 1]).sum(axis=-1), _COSINE_COPIES)
             chosen = own[rows, dependent].reshape(len(own), -1), own[rows, 1 - dependent, 0]
             parts.append(np.hstack([*chosen, cosines], dtype=np.float16))
-        return np.concatenate(parts)
+        return parts

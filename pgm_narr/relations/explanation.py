@@ -11,11 +11,12 @@ from pgm_narr.bayesnet.rows import encode
 from pgm_narr.parallel import batches
 from pgm_narr.relations.cues import ANY_LINK, link_cues
 from pgm_narr.relations.documents import Document
+from pgm_narr.relations.evidence import Evidence, source_of
 from pgm_narr.relations.structures import GRANULARITY, RELATION
 from pgm_narr.text.cues import Cues
 
 if TYPE_CHECKING:
-    from pgm_narr.relations.network import Evidence, Given, Network
+    from pgm_narr.relations.network import Given, Network
 
 EMBEDDINGS = "embeddings of both clauses"
 _SHOWN = 3
@@ -36,17 +37,18 @@ def verdicts(network: "Network", documents: list[Document], granularity: "Given"
     shares = network.posterior(evidence)
     ranked = np.argsort(-shares, axis=1, kind="stable")
     # Weighing scores by this gives the best label's lead over the mean of the others that are possible.
-    contrast = np.isfinite(evidence.scores["network"]) * -1.0
+    contrast = np.isfinite(evidence.of_network) * -1.0
     contrast /= np.maximum(-contrast.sum(axis=1, keepdims=True) - 1, 1)
     contrast[np.arange(len(shares)), ranked[:, 0]] = 1.0
     node_gains = _node_gains(network, evidence, contrast)
+    embeddings = evidence.total("embeddings") if "embeddings" in evidence.scores else None
     rows = zip(shares.tolist(), ranked.tolist(), _cue_gains(network, documents, contrast), strict=True)
     for row, (own, (best, *others), gains) in enumerate(rows):
         for node, of_node in node_gains.items():
             name = f"{node.replace('_', ' ')}: {evidence.columns[node][row]}"
             gains[name] = gains.get(name, 0.0) + of_node[row]
-        if "embeddings" in evidence.scores:
-            gains[EMBEDDINGS] = float(evidence.scores["embeddings"][row] @ contrast[row])
+        if embeddings is not None:
+            gains[EMBEDDINGS] = float(embeddings[row] @ contrast[row])
         yield Verdict(
             network.labels_[best],
             network.groups_.get(network.labels_[best]),
@@ -56,7 +58,7 @@ def verdicts(network: "Network", documents: list[Document], granularity: "Given"
         )
 
 
-def _node_gains(network: "Network", evidence: "Evidence", contrast: np.ndarray) -> dict[str, list[float]]:
+def _node_gains(network: "Network", evidence: Evidence, contrast: np.ndarray) -> dict[str, list[float]]:
     """What is lost when each observed node is hidden in turn."""
     states = network.network_.states_
     numbers, count = encode(evidence.columns, states)
@@ -64,11 +66,14 @@ def _node_gains(network: "Network", evidence: "Evidence", contrast: np.ndarray) 
 
     def lead(rows: np.ndarray) -> np.ndarray:
         shares = network.network_.posterior(RELATION, rows)
-        return (evidence.network_weights * np.log(np.where(contrast == 0, 1.0, shares)) * contrast).sum(axis=1)
+        return (np.log(np.where(contrast == 0, 1.0, shares)) * contrast).sum(axis=1)
+
+    def weight(node: str) -> np.ndarray:
+        return evidence.weights[source_of(node)][:, 0]
 
     whole = lead(observed)
     return {
-        node: (whole - lead(np.where(np.arange(len(states)) == column, -1, observed))).tolist()
+        node: (weight(node) * (whole - lead(np.where(np.arange(len(states)) == column, -1, observed)))).tolist()
         for column, node in enumerate(states)
         if node in numbers and node not in (RELATION, GRANULARITY)
     }
@@ -86,7 +91,7 @@ def _cue_gains(network: "Network", documents: list[Document], contrast: np.ndarr
             scores = model.scores(Cues.of(group for _, groups in batch for group in groups))
             for link, groups in batch:
                 own, scores = scores[: len(groups)], scores[len(groups) :]
-                gains = own @ contrast[done] * network.weights_.get("words", 0.0) * (not link.masked)
+                gains = own @ contrast[done] * network.weights_.get("words", 1.0) * (not link.masked)
                 named = dict(zip((group[0] for group in groups), gains.tolist(), strict=True))
                 named.pop(ANY_LINK)
                 yield named

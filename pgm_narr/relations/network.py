@@ -3,20 +3,20 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from pgm_narr import checks
-from pgm_narr.bayesnet import BayesianNetwork
-from pgm_narr.bayesnet.rows import as_columns, is_missing
+from pgm_narr.bayesnet.rows import as_columns, is_missing, state_numbers
 from pgm_narr.display import Displayed
 from pgm_narr.errors import InputError, unknown
 from pgm_narr.estimator import Estimator
 from pgm_narr.files import PathLike
 from pgm_narr.relations import schemes, structures
-from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, Reading, resolve_encoder
+from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, Reading, resolve_encoder, undirected_cues
 from pgm_narr.relations.documents import Document, Link, as_documents, by_document, known_relations
+from pgm_narr.relations.evidence import NETWORK, Evidence, kept_rows, learn_source_weights, log_ratio, network_scores
 from pgm_narr.relations.features import PAPER_NODES, node_values
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
 from pgm_narr.text.cues import log_shares
@@ -28,16 +28,6 @@ if TYPE_CHECKING:
     from pgm_narr.relations.annotation import Annotation
 
 Given = str | Sequence[Sequence[str | None]] | None
-_INNER_FOLDS = 5
-_HELD_OUT_LINKS = 600  # enough to learn three weights from
-
-
-class Evidence(NamedTuple):
-    """What is known of a number of links: the nodes' values, and the weighted log scores of each source."""
-
-    columns: Columns
-    scores: dict[str, np.ndarray]
-    network_weights: np.ndarray  # links × 1
 
 
 class Network(Estimator, Displayed, saved_as="relations.Network"):
@@ -101,8 +91,9 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         groups = schemes.groups_of(self.grouping, labels)
         columns = self._training_columns(documents, known)
         bins = structures.find_bins(columns)
-        columns = structures.binned(columns, bins)
-        network = structures.fit_network(self.structure, columns, relations, labels, groups, self.pseudocount)
+        rows = {RELATION: relations} | structures.binned(columns, bins)
+        rows |= {GRANULARITY: [groups[relation] for relation in relations]} if groups else {}
+        network = structures.fit_network(self.structure, rows, labels, groups, self.pseudocount)
 
         parsed = _parsed(documents)
         reads = (self.words or self.encoder is not None) and (known & parsed).any()
@@ -110,20 +101,15 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         self.labels_, self.groups_, self.bins_, self.network_, self.encoder_ = labels, groups, bins, network, encoder
         self.scheme_ = next((document.scheme for document in documents if document.scheme), None)
         self.classifiers_: Classifiers | None = None
-        self.weights_ = {"network": 1.0}
+        self.weights_ = {NETWORK: 1.0}
         if reads:
-            used = parsed[known]
-            owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])
-            reading = _reading(documents, encoder).rows(known[parsed])
-            self._fit_classifiers(
-                reading, _rows(columns, used), list(compress(relations, used)), owners[known & parsed]
-            )
+            self._fit_classifiers(_with_words(documents), known[parsed], kept_rows(rows, parsed[known]))
         return self
 
     def _training_columns(self, documents: list[Document], known: np.ndarray) -> Columns:
         if reserved := {RELATION, GRANULARITY}.intersection(self.extra or ()):
             raise InputError(f"an extra node cannot be named {reserved.pop()!r}")
-        columns = _rows(self._values(documents), known)
+        columns = kept_rows(self._values(documents), known)
         wanted = list(columns if self.nodes is None else [*self.nodes, *(self.extra or ())])
         if self.nodes is None and not isinstance(self.structure, str):
             wanted = [node for node in structures.structure_nodes(self.structure) if node in columns]
@@ -138,53 +124,39 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
             columns[node] = [function(document, link) for document in documents for link in document.links]
         return columns
 
-    def _fit_classifiers(self, reading: Reading, columns: Columns, relations: list[str], owners: np.ndarray) -> None:
-        """The sources share much of their evidence, so their weights are learned on links that none was fitted on."""
-        from pgm_narr.factors import Unary
-        from pgm_narr.graph import FactorGraph
-        from pgm_narr.model.learning import learn_weights
-
-        number_of = {label: number for number, label in enumerate(self.labels_)}
-        targets = np.array([number_of[relation] for relation in relations])
+    def _fit_classifiers(self, documents: list[Document], known: np.ndarray, rows: Columns) -> None:
+        reading = Reading.of(documents, self.encoder_).rows(known)
+        undirected = undirected_cues(documents)
+        targets = state_numbers(rows[RELATION], self.labels_)
+        owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])[known]
 
         def fitted(kept: np.ndarray) -> Classifiers:
-            return Classifiers(self.words, self.seed).fit(reading.rows(kept), targets[kept], len(self.labels_))
+            copies = undirected.rows(known).rows(kept) if undirected else None
+            return Classifiers(self.words, self.seed).fit(reading.rows(kept), targets[kept], len(self.labels_), copies)
 
-        graphs, truths, start = [], [], 1 / (1 + bool(self.words) + (reading.vectors is not None))
-        for held in _held_out(owners):
-            rows = _rows(columns | {RELATION: relations}, ~held)
-            rows |= {GRANULARITY: [self.groups_[relation] for relation in rows[RELATION]]} if self.groups_ else {}
-            network = BayesianNetwork(**self.network_.get_params()).fit(rows)
-            scores = {"network": _log(network.posterior(RELATION, _evidence(_rows(columns, held), held.sum())))}
-            scores |= fitted(~held).scores(reading.rows(held))
-            graphs.append(FactorGraph(self.labels_, [Unary(scores[name], name=name, weight=start) for name in scores]))
-            truths.append(list(compress(relations, held)))
         self.classifiers_ = fitted(np.ones(len(targets), bool))
-        if graphs:
-            self.weights_ = learn_weights(graphs, truths)
+        self.weights_ |= learn_source_weights(
+            self.network_, rows, owners, lambda held: fitted(~held).scores(reading.rows(held))
+        )
 
     def evidence(self, documents: Iterable[Document], granularity: Given = None, method: str = "exact") -> Evidence:
         """For all the documents' links, end to end. A link without words is scored by the network alone."""
         self.check_fitted()
         documents = as_documents(documents)
         values, parsed = self._values(documents), _parsed(documents)
-        columns = structures.binned(
-            {node: values[node] for node in self.network_.states_ if node in values}, self.bins_
-        )
+        columns = {node: values[node] for node in self.network_.states_ if node in values}
+        columns = structures.binned(columns, self.bins_)
         if granularity is not None:
             columns[GRANULARITY] = self._granularities(documents, granularity)
-        columns = _evidence(columns, len(parsed))
-        weights, scores = np.ones((len(parsed), 1)), {}
+        scores = network_scores(self.network_, columns, len(parsed), method)
         readable = parsed & np.array([not link.masked for document in documents for link in document.links], bool)
         if self.classifiers_ and readable.any():
-            weights[readable] = self.weights_["network"]
-            for name, table in self.classifiers_.scores(
-                _reading(documents, self.encoder_).rows(readable[parsed])
-            ).items():
+            reading = Reading.of(_with_words(documents), self.encoder_).rows(readable[parsed])
+            for name, table in self.classifiers_.scores(reading).items():
                 scores[name] = np.zeros((len(parsed), len(self.labels_)))
-                scores[name][readable] = self.weights_.get(name, 0.0) * table
-        own = _log(self.network_.posterior(RELATION, columns, method=method))
-        return Evidence(columns, {"network": weights * own} | scores, weights)
+                scores[name][readable] = table
+        weights = {name: np.where(readable, self.weights_.get(name, 1.0), 1.0)[:, None] for name in scores}
+        return Evidence(columns | {RELATION: [None] * len(parsed)}, scores, weights)
 
     def _granularities(self, documents: list[Document], given: Any) -> list[str | None]:
         if not self.groups_:
@@ -203,11 +175,9 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
 
     def posterior(self, evidence: Evidence, node: str = RELATION) -> np.ndarray:
         """Links × the node's states, given all the evidence. A node that is observed is certain."""
-        total = np.sum(list(evidence.scores.values()), axis=0)
         if node == RELATION:
-            return np.exp(log_shares(total))
-        with np.errstate(invalid="ignore"):  # what the other sources add to the network's own answer
-            added = np.nan_to_num(total - evidence.scores["network"] / evidence.network_weights, nan=0.0)
+            return np.exp(log_shares(evidence.total()))
+        added = log_ratio(evidence.total(), evidence.of_network)
         return self.network_.posterior(node, evidence.columns, soft={RELATION: added})
 
     def predict_proba(
@@ -285,30 +255,5 @@ def _parsed(documents: list[Document]) -> np.ndarray:
     return np.array([document.parse is not None for document in documents for _ in document.links], bool)
 
 
-def _reading(documents: list[Document], encoder: Encoder | None) -> Reading:
-    return Reading.of([document for document in documents if document.parse and document.links], encoder)
-
-
-def _rows(columns: Columns, kept: np.ndarray) -> Columns:
-    return {node: list(compress(column, kept.tolist())) for node, column in columns.items()}
-
-
-def _evidence(columns: Columns, count: int) -> Columns:
-    """An empty column of relations tells the number of rows where no node is observed."""
-    return columns | {RELATION: [None] * count}
-
-
-def _log(probabilities: np.ndarray) -> np.ndarray:
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)
-
-
-def _held_out(owners: np.ndarray) -> list[np.ndarray]:
-    """Inner folds of whole documents, or of stretches of a single one, until enough links are held out."""
-    numbers = np.unique(owners, return_inverse=True)[1]
-    fold_of = numbers % _INNER_FOLDS if numbers.any() else np.arange(len(owners)) * _INNER_FOLDS // len(owners)
-    folds: list[np.ndarray] = []
-    for fold in np.unique(fold_of) if fold_of.any() else ():
-        if sum(map(np.sum, folds)) < _HELD_OUT_LINKS:
-            folds.append(fold_of == fold)
-    return folds
+def _with_words(documents: list[Document]) -> list[Document]:
+    return [document for document in documents if document.parse and document.links]

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pgm_narr.files import read_text
 from pgm_narr.relations import reading
 from pgm_narr.relations.documents import Document
+from pgm_narr.relations.evidence import OWN_NODES, source_of
 from pgm_narr.relations.explanation import verdicts
-from pgm_narr.relations.features import NODES
-from pgm_narr.relations.structures import GRANULARITY, RELATION
 
 if TYPE_CHECKING:
     from pgm_narr.relations.network import Given, Network
@@ -47,7 +46,11 @@ class Labeller:
     def read(self, path: Path) -> list[Document] | list[PlainText]:
         if is_plain(path):
             return [PlainText(str(path), read_text(path))]
-        own_nodes = [node for node in self.network.network_.states_ if node not in (RELATION, GRANULARITY, *NODES)]
+        own_nodes = [
+            node
+            for node in self.network.network_.states_
+            if source_of(node) == OWN_NODES and node not in (self.network.extra or ())
+        ]
         return reading.read(path, self.scheme, own_nodes, self.ignore)
 
     def __call__(self, items: list[Any]) -> list[Any]:

@@ -63,28 +63,21 @@ def binned(columns: Mapping[str, Any], bins: Mapping[str, Sequence[float]]) -> C
 
 
 def fit_network(
-    structure: Any,
-    columns: Columns,
-    relations: Sequence[str],
-    labels: Sequence[str],
-    groups: Mapping[str, str],
-    pseudocount: float,
+    structure: Any, rows: Columns, labels: Sequence[str], groups: Mapping[str, str], pseudocount: float
 ) -> BayesianNetwork:
-    """`relations` is the column of gold labels. Granularity follows from the relation, so its table is not smoothed."""
+    """`rows` include the gold relation and its group. The one fixes the other, so that table is not smoothed."""
+    features = {node: column for node, column in rows.items() if node not in (RELATION, GRANULARITY)}
     states: dict[str, Any] = {RELATION: list(labels)}
-    rows, tables = {RELATION: list(relations)} | columns, {}
+    tables = {}
     if groups:
-        states[GRANULARITY] = list(dict.fromkeys(groups.values()))
-        tables[GRANULARITY] = np.array(
-            [[groups[label] == name for name in states[GRANULARITY]] for label in labels], float
-        )
-    states |= {node: seen_states(column) for node, column in columns.items()}
-    edges = _edges(structure, rows, list(states))
+        names = states[GRANULARITY] = list(dict.fromkeys(groups.values()))
+        tables[GRANULARITY] = np.array([[groups[label] == name for name in names] for label in labels], float)
+    states |= {node: seen_states(column) for node, column in features.items()}
+    edges = _edges(structure, {RELATION: rows[RELATION]} | features, list(states))
     if groups:
         if any(child == GRANULARITY and parent != RELATION for parent, child in edges):
             raise InputError("the relation fixes its granularity, so that node can have no other parent")
         edges = [(RELATION, GRANULARITY), *edges]
-        rows[GRANULARITY] = [groups[relation] for relation in relations]
     return BayesianNetwork(edge_list(edges), states, tables, pseudocount).fit(rows)
 
 

@@ -15,7 +15,7 @@ from pgm_narr.evaluation import accuracy, cross_apply, macro_f1, make_folds, pai
 from pgm_narr.parallel import imap
 from pgm_narr.relations import schemes
 from pgm_narr.relations.baselines import BASELINES, GIVEN, bayes
-from pgm_narr.relations.classifiers import Reading, resolve_encoder
+from pgm_narr.relations.classifiers import Reading, resolve_encoder, undirected_cues
 from pgm_narr.relations.documents import Document, as_documents, by_document, known_relations
 from pgm_narr.relations.features import PAPER_NODES, node_values
 from pgm_narr.relations.network import Network
@@ -121,6 +121,7 @@ def _prepared(network: Network, document: Document) -> Document:
     node_values(document)
     if document.parse and (network.words or network.encoder is not None):
         Reading.of([document], resolve_encoder(network.encoder))
+        undirected_cues([document])
     return document
 
 
@@ -162,10 +163,9 @@ def _ablations() -> Iterator[tuple[str, Sequence[str]]]:
 
 def _posterior_answers(tasks: list[Task], documents: list[Document], network: Network, name: str) -> Answers:
     evidence = network.evidence(documents)
-    scores = {name: sum(evidence.scores.values())}
-    if len(evidence.scores) > 1:
-        scores["network alone"] = evidence.scores["network"] / evidence.network_weights
-        scores["classifiers alone"] = sum(table for source, table in evidence.scores.items() if source != "network")
+    scores = {name: evidence.total()}
+    if evidence.classifiers:
+        scores |= {"network alone": evidence.of_network, "classifiers alone": evidence.total(*evidence.classifiers)}
     gold = [relation for document in documents for relation in document.relations]
     return {
         (task.title, model): task.decide(np.exp(table), network.labels_, gold)

@@ -166,6 +166,26 @@ def test_a_node_and_a_grouping_of_your_own(train, unseen, tmp_path):
         alone(nodes=["markr"]).fit(train)
 
 
+def test_a_node_of_your_own_gets_its_own_weight_beside_the_classifiers(train, unseen):
+    random = np.random.default_rng(0)
+
+    def relabelled(documents):
+        drawn = [
+            [replace(link, relation=random.choice(["a", "b"]).item()) for link in each.links] for each in documents
+        ]
+        hinted = [[replace(link, features={"hint": link.relation}) for link in links] for links in drawn]
+        return [replace(document, links=links) for document, links in zip(documents, hinted, strict=True)]
+
+    network = Network.fast().fit(relabelled(train))
+    assert network.weights_["own nodes"] > 3 * network.weights_["network"]
+    assert network.score(relabelled(unseen)) == 1.0
+
+
+def test_a_model_that_reads_direction_does_without_it(folder):
+    network = Network.fast().fit(relations.read(folder / "train.rels"))
+    assert network.score([changed(each, direction=None) for each in relations.read(folder / "test.rels")]) == 1.0
+
+
 def test_a_query_takes_any_evidence(folder):
     network = Network().fit(relations.read(folder / "table.csv"))
     assert network.query("granularity", {"clause_type": "dependent", "sequence": 0.35}).idxmax(axis=1)[0] == "positive"
