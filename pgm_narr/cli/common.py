@@ -62,12 +62,14 @@ def report(error: BaseException | str) -> None:
     say(f"pgm-narr: error: {' '.join(str(error).splitlines())}")
 
 
-def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
+def check_output(output: Path | None, inputs: Iterable[Path | None], has_pages: bool = False) -> None:
     """Before any work: the output must be a file in a folder that exists, and none of the files to be read."""
     if output is None:
         return
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"{output}: {'is a folder' if output.is_dir() else 'its folder does not exist'}")
+    if wants_page(None, output) and not has_pages:
+        raise InputError(f"{output}: only tag, demo and relations tag write an HTML page; choose another suffix")
     if output.is_file() and any(path and path.is_file() and path.samefile(output) for path in inputs):
         raise InputError(f"{output}: the output would overwrite an input; choose another name")
 

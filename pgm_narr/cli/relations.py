@@ -91,7 +91,7 @@ def tag(
     if not paths and sys.stdin.isatty():
         raise InputError("name a text, a .rels file, a table or a folder to tag, or pipe a text in")
     files = _files(paths or [STDIN], [*SUFFIXES, ".txt"])
-    check_output(output, [*_with_parses(files), model])
+    check_output(output, [*_with_parses(files), model], has_pages=True)
     piped = [PlainText("stdin", read_stdin())] if STDIN in files else []
     labeller = Labeller(_fitted(model, preset), scheme, mode, "given" if use_granularity else None, _names(ignore))
     kinds = set(map(is_plain, files))

@@ -64,7 +64,7 @@ def tag(
         raise InputError("name a tale, a table or a folder to tag, or pipe a tale in; `pgm-narr demo` shows an example")
     paths = paths or [STDIN]
     files = choices.input_files(paths, scenario, lenient=True)
-    check_output(output, [*choices.with_companions(files), model])
+    check_output(output, [*choices.with_companions(files), model], has_pages=True)
     kinds = set(map(has_segments, files))
     if decoder and True not in kinds:
         raise InputError("--decoder applies to given segments; a plain tale's spans are chosen by their probabilities")

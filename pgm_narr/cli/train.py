@@ -30,6 +30,7 @@ def train(
     tagger.predict([min(labelled, key=lambda story: len(story.segments))])  # a wrong decoder shows now, not in use
     tagger.save(output)
     segments = sum(label is not None for story in labelled for label in story.labels)
-    say(f"{output}: the {preset} preset, fitted on {segments:,} labelled segments of {len(labelled):,} stories")
+    origin = "one story" if len(labelled) == 1 else f"{len(labelled):,} stories"
+    say(f"{output}: the {preset} preset, fitted on {segments:,} labelled segments of {origin}")
     if chosen := getattr(tagger, "features_", None):
         say(f"its features: {', '.join(chosen.names_)}")

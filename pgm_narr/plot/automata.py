@@ -33,6 +33,10 @@ def automaton(factor: Automaton, *, ax: "Axes | None" = None) -> "Axes":
     return _table(factor, names, labels, ax)
 
 
+def _title(factor: Automaton) -> str:
+    return short(factor.name, 40) + ("" if factor.weight == 1 else f" (all scores × {factor.weight:.3g})")
+
+
 def _arrow_text(by_score: dict[float, list[str]], labels: list[str]) -> str:
     def named(group: list[str]) -> str:
         others = [label for label in labels if label not in group]
@@ -63,7 +67,7 @@ def _arrows(factor: Automaton, names: list[str], texts: dict[tuple[int, int], st
         rise = _NODE / 2 + 0.3
         return 0.0 if jump == 1 else -rise - level * jump * 0.75 if jump >= 0 else rise + level * (-jump - 1)
 
-    title = short(factor.name, 50)
+    title = _title(factor)
     heights = [apex(jump) for jump in jumps.values()]
     width = max(2 * left + step * (len(order) - 1), text_width(title) * 1.15)
     top, bottom = min([-_NODE / 2, *heights]) - level, max([_NODE / 2, *(y + level for y in heights if y > 0)]) + 0.05
@@ -102,6 +106,6 @@ def _table(factor: Automaton, names: list[str], labels: list[str], ax: "Axes | N
     low, high = (allowed.min(), allowed.max()) if allowed.size else (0, 0)
     grid(ax, scores, "viridis", low - (low == high), high, legend)
     rows = "state" if len(names) == factor.n_states else f"state (the first {len(names)} of {factor.n_states:,})"
-    caption(ax, short(factor.name, 50), "label read", rows)
+    caption(ax, _title(factor), "label read", rows)
     name_ticks(ax, names, labels)
     return ax

@@ -153,7 +153,7 @@ def contributions(
     for row, at in enumerate(shown):
         rows[row] += "" if rivals[at] in (None, chosen[at]) else f" over {short(rivals[at], 16)}"
     columns = [*(short(name, 20) for name in table.columns), "total"]
-    column = min(max(text_width(*columns) + 0.15, 0.55), max(9 / len(columns), 0.5))
+    column = min(max(text_width(*columns) + 0.15, 0.55), max(12 / len(columns), 0.5))
     width = max(column * len(columns), 3.6) + text_width(*rows) + 0.5
     ax = canvas.axes(
         ax, width, max(0.2 * len(rows), 1.6) + 0.7 + text_width(*columns) * (column < text_width(*columns))

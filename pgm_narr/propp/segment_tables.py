@@ -43,7 +43,8 @@ def read_segment_table(path: PathLike) -> Iterator[Story]:
         notes = [column for column in others if column not in features]
         if not features and not {"text", "position"} & roles.keys():
             raise InputError(
-                f"{table.source}: no 'text' column and no numeric features (found: {', '.join(table.columns):.200})"
+                f"{table.source}: no 'text' column and no numeric features (found: {', '.join(table.columns):.200}); "
+                "name the column that holds the segments' words 'text'"
             )
         _announce(table.source, features, notes, "text" in roles, announced)
         finished = []

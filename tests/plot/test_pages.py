@@ -149,3 +149,9 @@ def test_a_corpus_of_links_makes_a_page_of_pairs(show, tmp_path):
     assert main(["relations", "train", str(table), "--preset", "paper", "-o", model]) == 0
     assert main(["relations", "tag", str(table), "--model", model, "-o", str(tmp_path / "page.html")]) == 0
     assert show().locator(".badge b").all_inner_texts() == ["NARRATION", "BACKGROUND"] * 3
+
+
+def test_a_command_without_a_page_does_not_write_plain_text_as_html(tmp_path, capsys):
+    (tmp_path / "tales.csv").write_text("story,label,speed\n1,A,0\n2,A,1\n")
+    assert main(["evaluate", str(tmp_path / "tales.csv"), "-o", str(tmp_path / "scores.html")]) == 1
+    assert "only tag" in capsys.readouterr().err and not (tmp_path / "scores.html").exists()
