@@ -8,7 +8,7 @@ from pgm_narr.tables import Table, fold
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"""@attribute\s++({_QUOTED}|[^\s{{'"]++)\s*+(.+)""", re.IGNORECASE)
-_CELL = re.compile(rf""" *+({_QUOTED}|(?:[^,\t%'"][^,\t%]*+)?+) *+(,\s*+|\t\s*+|%.*|$)""")
+_CELL = re.compile(rf"""[^\S\t]*+({_QUOTED}|(?:[^,\t%'"][^,\t%]*+)?+)[^\S\t]*+(,\s*+|\t\s*+|%.*|$)""")
 _NOMINAL = re.compile(r"\{(.*)\}\s*+(?:%.*)?")
 _PLAIN_TYPES = ("numeric", "real", "integer", "string", "date")
 

@@ -6,7 +6,7 @@ from pgm_narr.relations import lexicon
 from pgm_narr.relations.documents import Unit
 from pgm_narr.text.words import Parse, Word
 
-_EMBEDDED = ("acl", "ccomp", "csubj", "xcomp")
+_EMBEDDED = ("acl", "amod", "appos", "ccomp", "conj", "csubj", "dep", "nmod", "xcomp")
 _INDEPENDENT = ("root", "conj", "parataxis", "list")
 _TENSE_OF_TAG = {"VBD": "past", "VBP": "present", "VBZ": "present", "VBG": "gerund", "VBN": "participle"}
 _SUBJECT_PRONOUNS = ("i", "we", "you", "he", "she", "it", "they", "this", "that", "there")
@@ -40,7 +40,6 @@ def describe(parse: Parse, unit: Unit) -> Clause:
     dependents = [words[child] for child in parse.children[index] if child in inside]
     subject = next((word for word in dependents if word.base_role in ("nsubj", "csubj", "expl")), None)
     verbs = _verb_group(parse, index)
-    marker = _marker(own, dependents)
     return Clause(
         unit=unit,
         words=own,
@@ -48,11 +47,11 @@ def describe(parse: Parse, unit: Unit) -> Clause:
         head=head,
         dependents=dependents,
         subject=subject,
-        clause_type=_clause_type(parse, index, marker),
+        clause_type=_clause_type(head, dependents),
         tense=_tense(verbs, dependents, subject),
         aspect=_aspect(verbs),
         event_class=lexicon.EVENT_CLASS.get(verbs[-1].lemma, "occurrence") if verbs else "none",
-        marker=marker,
+        marker=_marker(own, dependents),
     )
 
 
@@ -103,10 +102,8 @@ def _marker(words: list[Word], dependents: list[Word]) -> str:
     return next(adverbs, conjunction or ("(" if words[0].form in ("(", "[") else "none"))
 
 
-def _clause_type(parse: Parse, index: int, marker: str) -> str:
-    head = parse.words[index]
-    if head.role == "conj" and head.head >= 0:  # a conjunct stands where the first one does
-        head = parse.words[head.head]
+def _clause_type(head: Word, dependents: list[Word]) -> str:
+    """Marked: it has a conjunction. Embedded: it is inside another phrase, as a conjunct or a relative clause is."""
     kind = "independent" if head.base_role in _INDEPENDENT else "dependent"
-    embedded = head.base_role in _EMBEDDED or head.base_role in ("appos", "nmod", "amod", "dep")
-    return kind + ", marked" * (marker not in ("none", "(")) + ", embedded" * embedded
+    marked = any(word.role in ("mark", "cc") for word in dependents)
+    return kind + ", marked" * marked + ", embedded" * (head.base_role in _EMBEDDED)

@@ -50,12 +50,13 @@ def read_features(
     documents: dict[str, Document] = {}
     for index, name in enumerate(_document_names(table, named)):
         document = documents.setdefault(name, Document(name, [], scheme=scheme, source=table.source))
-        if relations[index] not in (schemes.DROPPED, schemes.START):
-            row = {node: column[index] for node, column in values.items()}
+        row = {node: column[index] for node, column in values.items()}
+        is_empty = relations[index] is None and all(value is None for value in row.values())
+        if not is_empty and relations[index] not in (schemes.DROPPED, schemes.START):
             link = Link((), (), relations[index], None, row, granularities[index], line=table.rows[index])
             document.links.append(link)
-    if left := sum(relation in (schemes.DROPPED, schemes.START) for relation in relations):
-        log.warning("%s: %d rows are START or outside the scheme, and are left out", table.source, left)
+    if left := len(table) - sum(len(document.links) for document in documents.values()):
+        log.warning("%s: left out %d rows that are START, outside the scheme or without values", table.source, left)
     return [document for document in documents.values() if document.links]
 
 

@@ -23,6 +23,8 @@ def read_rels(path: PathLike, scheme: str | None = None) -> list[Document]:
     if not beside.is_file():
         raise InputError(f"{path}: its parses are read from {beside.name} in the same folder, which is missing")
     documents = parse_rels(text, parse_conllu(read_text(beside), str(beside)), scheme, str(path))
+    if not documents:
+        raise InputError(f"{path}: no rows of data")
     if masked := sum(link.masked for document in documents for link in document.links):
         log.warning("%s: %d rows have masked text; they are predicted, but not trained on or scored", path, masked)
     return documents

@@ -1,6 +1,6 @@
 """The paper's study, run on any documents: its tasks, baselines and ablations, beside our model."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
@@ -99,11 +99,11 @@ def _labelled(documents: Iterable[Document]) -> list[Document]:
 
 
 def _check_distinct(documents: list[Document]) -> None:
-    seen: dict[tuple[str, str], Document] = {}
-    for document in documents:  # two tables may well number their documents alike
-        first = seen.setdefault((document.id, document.parse.text if document.parse else document.source), document)
-        if first is not document or documents.count(document) > 1:
-            raise InputError(f"document {document.id!r} is given twice, so it would be scored after being trained on")
+    # By name and text, or name and file: two tables may well number their documents alike.
+    counts = Counter((each.id, each.parse.text if each.parse else each.source) for each in documents)
+    (name, _), most = counts.most_common(1)[0]
+    if most > 1:
+        raise InputError(f"document {name!r} is given twice, so it would be scored after being trained on")
 
 
 def _tasks(network: Network, documents: list[Document], more: Sequence[str] = ()) -> list[Task]:

@@ -96,6 +96,17 @@ def test_features_of_a_clause(sentence, expected):
     assert (clause.tense, clause.aspect, clause.event_class, clause.marker) == expected
 
 
+def test_clause_types():
+    parse = parse_text("The man who coughed went because it rained, and we stayed.")
+    units = [(0, 1, 4), (2, 3), (5, 6, 7, 8), (9, 10, 11, 12)]
+    assert [describe(parse, unit).clause_type for unit in units] == [
+        "independent",
+        "dependent, embedded",
+        "dependent, marked",
+        "independent, marked, embedded",
+    ]
+
+
 def test_spacy_trees_take_the_universal_shape():
     words = parse_text("The cat in the garden was hungry and wanted to eat.").words
     arcs = {word.form: (word.role, words[word.head].form if word.head >= 0 else None) for word in words}

@@ -195,6 +195,8 @@ def as_arff(table):
         ("t.csv", lambda text: "\ufeffStudy 1\n\n" + text.replace(",", ";").replace("0.", "0,")),
         ("t.tsv", lambda text: text.replace(",", "\t").replace("clause_type", " Clause Type ")),
         ("t.csv", lambda text: text.replace("past", " Past", 3).replace("NARRATION", "Narration", 2)),
+        ("t.csv", lambda text: text + "Total,,,,,,\n"),
+        ("t.arff", lambda text: as_arff(text).replace("' %", "'\xa0%")),
         ("t.csv", lambda text: text.replace("maintained", "=").replace("positive", "+")),
     ],
 )
