@@ -89,7 +89,10 @@ def link_vectors(document: Document, encoder: Encoder, of_words: np.ndarray | No
 
 
 class Classifiers(Estimator, saved_as="relations.Classifiers"):
-    """A linear model of the cues, named "words", and where there are vectors a perceptron, named "embeddings"."""
+    """A linear model of the cues, named "words", and where there are vectors a perceptron, named "embeddings".
+
+    If directions are given, a second perceptron reads the clauses in the arrow's order, and the two are averaged.
+    """
 
     def __init__(self, words: bool = True, seed: int = 0) -> None:
         self.words = words
@@ -100,16 +103,16 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         again = (np.arange(len(labels)) % _UNDIRECTED_EVERY == 0) & (undirected is not None)
         cues = Cues.joined([reading.cues, undirected.rows(again)]) if undirected else reading.cues
         labels = np.append(labels, labels[again])
-        self.cue_model_ = self.vector_model_ = None
-        if self.words:
-            self.cue_model_ = CueModel(seed=self.seed).fit(cues, labels, label_count)
+        self.cue_model_ = CueModel(seed=self.seed).fit(cues, labels, label_count) if self.words else None
+        self.vector_models_: list[VectorModel] = []
         if reading.vectors is not None:
             sample = reading.vectors[:: max(1, len(labels) // _ROWS_AT_ONCE)].astype(np.float32)
             self.centre_, self.spread_ = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(1e-3)
-            self.directed_ = bool(reading.forward.any())
             copies = self._inputs(reading.vectors[again], np.zeros(again.sum(), bool))
-            inputs = np.concatenate([*self._inputs(reading.vectors, reading.forward), *copies])
-            self.vector_model_ = VectorModel(seed=self.seed).fit(inputs, cues, labels, label_count)
+            for follows_arrow in (False, True) if reading.forward.any() else (False,):
+                inputs = np.concatenate([*self._inputs(reading.vectors, reading.forward & follows_arrow), *copies])
+                model = VectorModel(seed=self.seed + follows_arrow)
+                self.vector_models_.append(model.fit(inputs, cues, labels, label_count))
         return self
 
     def scores(self, reading: Reading) -> dict[str, np.ndarray]:
@@ -117,20 +120,25 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         found = {}
         if self.cue_model_:
             found["words"] = log_shares(self.cue_model_.scores(reading.cues))
-        if self.vector_model_ and reading.vectors is not None:
-            inputs = np.concatenate(self._inputs(reading.vectors, reading.forward))
-            found["embeddings"] = log_shares(self.vector_model_.scores(inputs, reading.cues))
+        if self.vector_models_ and reading.vectors is not None:
+            tables = [
+                model.scores(
+                    np.concatenate(self._inputs(reading.vectors, reading.forward & follows_arrow)), reading.cues
+                )
+                for model, follows_arrow in zip(self.vector_models_, (False, True), strict=False)
+            ]
+            found["embeddings"] = log_shares(np.mean(tables, axis=0))
         return found
 
-    def _inputs(self, vectors: np.ndarray, forward: np.ndarray) -> list[np.ndarray]:
-        """In blocks of rows: the dependent clause's three vectors, the other's mean, and how alike the two are."""
+    def _inputs(self, vectors: np.ndarray, swapped: np.ndarray) -> list[np.ndarray]:
+        """In blocks of rows: the clause's three vectors, its partner's mean (or `swapped`), and their likeness."""
         parts = []
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             own = vectors[start : start + _ROWS_AT_ONCE]
-            rows, dependent = np.arange(len(own)), (forward[start : start + len(own)] & self.directed_).astype(int)
+            rows, main = np.arange(len(own)), swapped[start : start + len(own)].astype(int)
             scaled = (own - self.centre_) / self.spread_
             scaled /= np.linalg.norm(scaled, axis=-1, keepdims=True) + np.float32(1e-6)
             cosines = np.tile((scaled[:, 0] * scaled[:, 1]).sum(axis=-1), _COSINE_COPIES)
-            chosen = own[rows, dependent].reshape(len(own), -1), own[rows, 1 - dependent, 0]
+            chosen = own[rows, main].reshape(len(own), -1), own[rows, 1 - main, 0]
             parts.append(np.hstack([*chosen, cosines], dtype=np.float16))
         return parts

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pgm_narr.relations.clause import Clause
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.features import bucket, clauses_of, pair_values
+from pgm_narr.relations.graph_cues import graph_cues
 from pgm_narr.text.words import Parse
 
 ANY_LINK = "any link"  # its weights are the intercepts
@@ -18,14 +19,11 @@ _TIME_WORDS = frozenset(
 
 
 def link_cues(document: Document) -> Iterator[list[list[str]]]:
-    """Each link's cues in groups: a cue, then its copies for the settings in which it may mean something else.
-
-    They come from the link and the parse alone, so a row's answer does not depend on which other rows are listed.
-    """
+    """Each link's cues in groups: a cue, then its copies for the settings in which it may mean something else."""
     parse, clauses = document.parse, clauses_of(document)
     assert parse is not None
     own = {unit: clause_cues(parse, clause) for unit, clause in clauses.items()}
-    for link in document.links:
+    for link, around in zip(document.links, graph_cues(document), strict=True):
         first, second = clauses[link.first], clauses[link.second]
         cues = [*own[link.second], *(f"partner's {cue}" for cue in own[link.first]), *pair_cues(parse, first, second)]
         where = "within a sentence" if first.head.sentence == second.head.sentence else "across sentences"
@@ -34,7 +32,7 @@ def link_cues(document: Document) -> Iterator[list[list[str]]]:
         words = [f"word: {word.lemma}" for word in second.words]
         words += [f"partner's word: {word.lemma}" for word in first.words]
         groups = [[cue + setting for setting in settings] for cue in [*cues, f"mode: {document.mode}", ANY_LINK]]
-        yield groups + [[word] for word in dict.fromkeys(words)]
+        yield groups + [[cue, f"{cue}{link.direction}"] for cue in around] + [[word] for word in dict.fromkeys(words)]
 
 
 def clause_cues(parse: Parse, clause: Clause) -> list[str]:

@@ -1,4 +1,6 @@
 import textwrap
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,6 +124,7 @@ def test_spacy_trees_take_the_universal_shape():
 
 def test_a_network_with_embeddings_fits_saves_and_annotates(tmp_path):
     train = relations.read(write_corpus(tmp_path, documents=3, sentences=14), "sdrt8")
+    train[0].links[:5] = [replace(link, direction="1>2") for link in train[0].links[:5]]
     network = Network(nodes=[], words=False).fit(train)
     assert set(network.weights_) == {"network", "embeddings"}
     unseen = relations.read(write_corpus(tmp_path, "unseen", documents=1, seed=1), "sdrt8")
@@ -131,6 +134,13 @@ def test_a_network_with_embeddings_fits_saves_and_annotates(tmp_path):
         pn.load(tmp_path / "m.pgm").predict_proba(unseen)[0], network.predict_proba(unseen)[0]
     )
     assert network.annotate("The fox jumped because the goose hummed.")[1].relation == "EXPLANATION"
+
+
+def test_format_1_files_still_open(tmp_path):
+    documents = relations.read(write_corpus(tmp_path, documents=1, seed=1), "sdrt8")
+    assert pn.load(Path(__file__).with_name("format1_embeddings.pgm")).score(documents) > 0.8
+    pieces = pn.load(Path(__file__).with_name("format1_splitter.pgm")).split(documents[0].parse)
+    assert [tuple(piece.words) for piece in pieces] == documents[0].units
 
 
 def test_the_bundled_files_are_small_and_can_be_rebuilt(tmp_path):

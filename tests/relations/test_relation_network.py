@@ -186,6 +186,22 @@ def test_a_model_that_reads_direction_does_without_it(folder):
     assert network.score([changed(each, direction=None) for each in relations.read(folder / "test.rels")]) == 1.0
 
 
+def test_directed_links_are_told_apart_by_their_neighbours(folder):
+    def fanned(documents):
+        """The label says whether another link shares the partner."""
+        for document in documents:
+            draw, units = np.random.default_rng(len(document.parse.text)), document.units
+            shared = draw.random(len(units)) < 0.5
+            links = [relations.Link(units[i], units[i + 1], str(shared[i]), "1<2") for i in range(0, len(units) - 2, 3)]
+            links += [
+                relations.Link(units[i], units[i + 2], None, "1<2") for i in range(0, len(units) - 2, 3) if shared[i]
+            ]
+            yield replace(document, links=links)
+
+    network = Network.fast().fit(fanned(relations.read(folder / "train.rels")))
+    assert network.score(fanned(relations.read(folder / "test.rels"))) > 0.9
+
+
 def test_a_query_takes_any_evidence(folder):
     network = Network().fit(relations.read(folder / "table.csv"))
     assert network.query("granularity", {"clause_type": "dependent", "sequence": 0.35}).idxmax(axis=1)[0] == "positive"
