@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pgm_narr import checks
-from pgm_narr.errors import InputError
+from pgm_narr.errors import InputError, unknown
 from pgm_narr.estimator import Saveable
 from pgm_narr.labels import Label, Labels
 
@@ -64,6 +64,20 @@ class Factor(Saveable):
         if weight is not None:
             twin.weight = weight
         return twin
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """What a grid search can vary, as in `rules__weight`."""
+        return {"weight": self.weight}
+
+    def set_params(self, **params: Any) -> Self:
+        for name, value in params.items():
+            if name not in self.get_params():
+                raise unknown("parameter", name, self.get_params(), self.name)
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return self._changed()
 
     def _check_width(self, labels: Labels | None) -> None:
         if labels is not None and self.n_labels != len(labels):

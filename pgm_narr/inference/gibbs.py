@@ -7,7 +7,7 @@ from pgm_narr.inference.beam import beam
 from pgm_narr.lattice import Decoding, Lattice
 
 
-def gibbs(lattice: Lattice, sweeps: int = 100, hot: float = 1.5, cold: float = 0.05, seed: int | None = 0) -> Decoding:
+def gibbs(lattice: Lattice, sweeps: int = 100, hot: float = 1.5, cold: float = 0.5, seed: int | None = 0) -> Decoding:
     """Redraw one label at a time while the temperature falls, and return the best sequence met.
 
     It only ever scores whole sequences, so it takes any factor, and a sweep costs the square of the story's length.

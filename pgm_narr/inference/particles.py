@@ -4,7 +4,6 @@ It is a beam whose survivors are drawn, not ranked (Fearnhead and Clifford's res
 certain, and the others by chance, with their weight raised to match. So the weights sum to Z without bias.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from pgm_narr.inference.forward_backward import expectations, log_futures
 from pgm_narr.inference.frontier import unpacked
 from pgm_narr.inference.lookahead import charged
 from pgm_narr.inference.prefixes import Prefixes
+from pgm_narr.jit import kernel
 from pgm_narr.lattice import Lattice
 
 _ROUNDS = 6
@@ -46,32 +46,51 @@ def draw(
 ) -> Particles:
     """About `width` allowed sequences; all of them, if there are no more than that."""
     prefixes = Prefixes(lattice, lattice.local, width + 1)
-    log_chances = np.zeros(1)
+    raised = np.zeros(1)  # what each survivor's score has been raised by, for those that were drawn out
     for t in range(1, lattice.length + 1):
         links, bounds, _ = prefixes.children((steering[0][t], steering[1][t]), width * len(lattice.labels))
-        log_chances = log_chances[unpacked(links)[0]]
         if len(links) > width:
-            kept, chances = _thin(bounds - log_chances, width, random)
-            links, log_chances = links[kept], log_chances[kept] + np.log(chances)
+            kept, chances = _thin(bounds, float(bounds.max()), random.random(width))
+            links, gains = links[kept], -np.log(chances)
+        else:
+            gains = np.zeros(len(links))
         prefixes.advance(links)
-    scores = prefixes.finish()
-    paths = prefixes.paths(np.arange(len(scores)))
-    scores += lattice.leaf_scores(paths)
-    allowed = scores > -np.inf
-    return Particles(paths[allowed], scores[allowed], (scores - log_chances)[allowed])
+        prefixes.scores += gains
+        raised = raised[unpacked(links)[0]] + gains
+    log_weights = prefixes.finish()
+    paths = prefixes.paths(np.arange(len(log_weights)))
+    log_weights += lattice.leaf_scores(paths)
+    allowed = log_weights > -np.inf
+    return Particles(paths[allowed], (log_weights - raised)[allowed], log_weights[allowed])
 
 
-def _thin(log_weights: np.ndarray, width: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Keep each with a chance in proportion to its weight, capped at 1. Returns those kept, and their chances."""
-    weights = np.exp(np.maximum(log_weights - log_weights.max(), -300))
-    scale = width / weights.sum()
+@kernel
+def _thin(weights: np.ndarray, peak: float, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keep each with a chance in proportion to its weight, capped at 1. Returns those kept, and their chances.
+
+    `weights` come as logs, and are overwritten. There is a `uniform` number for each place.
+    """
+    width, total = len(uniform), 0.0
+    for child in range(len(weights)):
+        weights[child] = np.exp(max(weights[child] - peak, -300.0))
+        total += weights[child]
+    scale = width / total
     for _ in range(3):  # hand the places that the certain ones leave unused to the rest
-        doubtful = weights < 1 / scale
-        scale = max(scale, (width - len(weights) + np.count_nonzero(doubtful)) / max(weights @ doubtful, 1e-200))
-    chances = np.minimum(weights * scale, 1.0)
-    reached = np.cumsum(chances * (chances < 1))
-    strata = math.ceil(reached[-1])
-    places = np.arange(strata) + random.random(strata)  # evenly spaced draws would fall in step with the labels
-    drawn = np.searchsorted(reached, places[places < reached[-1]], side="right")
-    kept = np.sort(np.concatenate([np.flatnonzero(chances == 1), drawn]))
-    return kept, chances[kept]
+        places, doubtful = width, 1e-200
+        for weight in weights:
+            places -= weight * scale >= 1
+            doubtful += weight * (weight * scale < 1)
+        scale = max(scale, places / doubtful)
+    kept, chances = np.empty(width + 1, np.int64), np.empty(width + 1)
+    size, stratum, reached = 0, 0, 0.0
+    for child in range(len(weights)):
+        chance = min(weights[child] * scale, 1.0)
+        copies = int(chance == 1)
+        reached += chance * (chance < 1)
+        # One draw in each unit of chance: evenly spaced draws would fall in step with the labels.
+        while stratum < width and stratum + uniform[stratum] < reached:
+            stratum, copies = stratum + 1, copies + 1
+        for _ in range(min(copies, width + 1 - size)):
+            kept[size], chances[size] = child, chance
+            size += 1
+    return kept[:size], chances[:size]

@@ -45,7 +45,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         self.learn_weights, self.folds = learn_weights, folds
 
     def nested(self) -> dict[str, Any]:
-        return {name: part for name, part in _by_name(self.experts).items() if isinstance(part, Expert)}
+        return _by_name(self.experts)
 
     @property
     def named_experts(self) -> dict[str, Expert | Factor]:
@@ -107,7 +107,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         return [graphs[number] for number in range(len(stories))]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "experts_") or not any(part.learns for part in self.nested().values())
+        return hasattr(self, "experts_") or not any(isinstance(part, Expert) and part.learns for part in self.experts)
 
     def _plan(self) -> Plan:
         """Kept with the model, and made again only when its parts or weights change."""

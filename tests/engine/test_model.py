@@ -115,9 +115,10 @@ def test_scikit_learn_conventions():
     with pytest.raises(pn.NotFitted):
         clone(model).predict(stories()[0])
     unfitted = pn.ProductOfExperts(LABELS, [pn.KNN(), pn.MarkovChain(), pn.at_most("never", 0)])
-    search = GridSearchCV(unfitted, {"knn__k": [1, 30], "markov__weight": [0.5]}, cv=3).fit(*stories())
+    search = GridSearchCV(unfitted, {"knn__k": [1, 30], "at most 0 never__weight": [0.5]}, cv=3).fit(*stories())
     assert search.best_params_["knn__k"] == 1 and search.best_score_ > 0.85
-    assert unfitted.experts[0].k == 5
+    assert search.best_estimator_.weights_["at most 0 never"] == 0.5
+    assert (unfitted.experts[0].k, unfitted.experts[2].weight) == (5, 1)
 
 
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LinearSVC()])
