@@ -21,12 +21,12 @@ SOLVER_SECONDS = 20
 
 
 def timed(work, repeats=1):
-    """The answer, and the least processor time of several runs."""
+    """The answer, and the least time of several runs."""
     times = []
     for _ in range(repeats):
-        started = time.process_time()
+        started = time.perf_counter()
         answer = work()
-        times.append(time.process_time() - started)
+        times.append(time.perf_counter() - started)
     return answer, min(times)
 
 

@@ -175,6 +175,6 @@ def toulbar2_best(case, seconds):
 
     def work():
         solved = network.Solve(timeLimit=max(int(np.ceil(seconds)), 1))
-        return -solved[1] if solved and network.Limit is None else None
+        return -solved[1] if solved and not network.Option.limited else None
 
     return work

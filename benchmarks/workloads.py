@@ -1,0 +1,210 @@
+"""Every public operation, on drawn or bundled input of a given size.
+
+A Python workload takes a size and returns the call to time. A command's workload returns its arguments. Both may write
+files in the current folder.
+"""
+
+import io
+import itertools
+import sys
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+import pgm_narr as pn
+from pgm_narr.tables import save_records
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from clause_corpus import write_corpus
+
+random = np.random.default_rng(0)
+_sentences_used = itertools.count()
+PYTHON, COMMANDS = {}, {}  # name -> (what the size counts, the smallest size, workload)
+
+
+def add(table, unit, smallest, **workloads):
+    table.update({name.replace("_", " "): (unit, smallest, work) for name, work in workloads.items()})
+
+
+def rows(length):
+    """Noisy features of a story that goes through Propp's functions once in every 12 segments."""
+    path = np.sort(random.integers(34, size=(length // 12 + 1, 12))).ravel()[:length]
+    centres = np.random.default_rng(1).normal(size=(34, 10))
+    return centres[path] + random.normal(size=(length, 10)), [pn.propp.FUNCTIONS[each] for each in path]
+
+
+def stories(count):
+    return tuple(zip(*(rows(12) for _ in range(count)), strict=True))
+
+
+def product(counts=True, **options):
+    experts = [pn.KNN(), pn.MarkovChain(), pn.propp.rules(), *([pn.Cardinality()] if counts else [])]
+    return pn.ProductOfExperts(pn.propp.FUNCTIONS, experts, **options)
+
+
+@cache
+def fitted(counts=True):
+    return product(counts).fit(*stories(30))
+
+
+def query(name, *arguments, counts=True, **options):
+    return lambda size: partial(getattr(fitted(counts).compile(rows(size)[0]), name), *arguments, **options)
+
+
+def batch(name, counts):
+    return lambda size: partial(getattr(fitted(counts), name), stories(size)[0])
+
+
+def save_and_load(size):
+    model = product().fit(*stories(size))
+    return lambda: (model.save("model.pgm"), pn.load("model.pgm"))
+
+
+def picture(draw):
+    def workload(size):
+        graph = fitted(False).compile(rows(size)[0])
+        return lambda: draw(graph).figure.savefig(io.BytesIO(), format="png")
+
+    return workload
+
+
+add(PYTHON, "segments", 10, viterbi=query("decode", "viterbi", counts=False), default_decoder=query("decode"))
+add(PYTHON, "segments", 10, **{name: query("decode", name) for name in ("beam", "greedy", "dual", "bp")})
+add(PYTHON, "segments", 2, gibbs=query("decode", "gibbs"), mbr=query("decode", "mbr"))
+add(PYTHON, "segments", 10, astar=query("decode", "astar", counts=False), top_10=query("top_k", 10, counts=False))
+add(PYTHON, "segments", 1, ilp=query("decode", "ilp", counts=False, time_limit=20))
+add(PYTHON, "segments", 10, posterior=query("posterior", counts=False), sample_100=query("sample", 100, counts=False))
+add(PYTHON, "segments", 3, posterior_with_counts=query("posterior"))
+add(PYTHON, "segments", 10, explain=query("explain", counts=False))
+add(PYTHON, "segments", 10, plot_lattice=picture(lambda graph: pn.plot.lattice(graph)))
+add(PYTHON, "labels in it", 3, pattern=lambda size: partial(pn.pattern, " .* ".join(["H", "I", "K"] * (size // 3))))
+add(
+    PYTHON,
+    "stories",
+    10,
+    fit=lambda size: partial(product().fit, *stories(size)),
+    fit_with_learned_weights=lambda size: partial(product(learn_weights=True).fit, *stories(size)),
+    predict=batch("predict", True),
+    predict_without_counts=batch("predict", False),
+    predict_marginals_without_counts=batch("predict_marginals", False),
+    save_and_load=save_and_load,
+    compare=lambda size: partial(pn.compare, list(map(fitted().compile, stories(size)[0]))),
+)
+
+
+def table(count, suffix=".csv"):
+    """A file of stories with features."""
+    records = [
+        {"story": number, "label": label} | {f"x{column}": value for column, value in enumerate(row.round(4).tolist())}
+        for number, story in enumerate(zip(*stories(count), strict=True))
+        for row, label in zip(*story, strict=True)
+    ]
+    save_records(records, f"stories-{count}{suffix}")
+    return f"stories-{count}{suffix}"
+
+
+@cache
+def _bundled():
+    tales = pn.datasets.tales()
+    return tales, [tale.text[start:end] for tale in tales for start, end in pn.text.split_sentences(tale.text)]
+
+
+def prose(sentences):
+    """Never the same sentences twice, since encoders cache what they have seen."""
+    return " ".join(_bundled()[1][next(_sentences_used)] for _ in range(sentences))
+
+
+def text_stories(count):
+    return [
+        pn.propp.Story(str(number), [pn.propp.Segment(prose(1), label) for label in rows(5)[1]])
+        for number in range(count)
+    ]
+
+
+def documents(count):
+    return write_corpus(Path(), f"toy-{count}", documents=count, seed=int(random.integers(10**6)))
+
+
+def links(count):
+    return pn.relations.read(documents(count), "sdrt8")
+
+
+def annotating(make):
+    return lambda size: partial(make().annotate, prose(size))
+
+
+add(
+    PYTHON,
+    "stories",
+    100,
+    read_csv=lambda size: partial(pn.propp.read, table(size)),
+    read_xlsx=lambda size: partial(pn.propp.read, table(size, ".xlsx")),
+)
+add(
+    PYTHON,
+    "stories",
+    10,
+    thesis_evaluate=lambda size: partial(pn.propp.evaluate, pn.propp.Tagger.thesis(), pn.propp.read(table(size)), 5),
+)
+add(
+    PYTHON,
+    "sentences",
+    10,
+    annotate=annotating(lambda: pn.propp.Tagger.pretrained()),
+    annotate_fast=annotating(lambda: pn.propp.Tagger.pretrained("fast")),
+    relations_annotate=annotating(lambda: pn.relations.Network.pretrained()),
+    relations_annotate_fast=annotating(lambda: pn.relations.Network.pretrained("fast")),
+    html_page=lambda size: partial(pn.plot.page, pn.propp.Tagger.pretrained("fast").annotate(prose(size))),
+)
+add(
+    PYTHON,
+    "stories",
+    3,
+    fast_tagger_fit=lambda size: partial(pn.propp.Tagger.fast().fit, text_stories(size)),
+    fast_tagger_predict=lambda size: partial(pn.propp.Tagger.pretrained("fast").predict, text_stories(size)),
+)
+add(
+    PYTHON,
+    "documents",
+    6,
+    relations_read=lambda size: partial(pn.relations.read, documents(size), "sdrt8"),
+    fast_network_fit=lambda size: partial(pn.relations.Network.fast().fit, links(size)),
+    fast_network_predict=lambda size: partial(pn.relations.Network.pretrained("fast").predict, links(size)),
+)
+
+
+def text_file(sentences):
+    Path("tale.txt").write_text(prose(sentences), encoding="utf-8")
+    return "tale.txt"
+
+
+def thesis_model():
+    pn.propp.Tagger.thesis(decoder="exact").fit(pn.propp.read(table(30))).save("thesis.pgm")
+    return "thesis.pgm"
+
+
+add(
+    COMMANDS,
+    "sentences",
+    10,
+    tag=lambda size: ["tag", text_file(size)],
+    tag_fast=lambda size: ["tag", text_file(size), "--preset", "fast"],
+    relations_tag=lambda size: ["relations", "tag", text_file(size)],
+)
+add(
+    COMMANDS,
+    "stories",
+    10,
+    tag_a_table=lambda size: ["tag", table(size), "--model", thesis_model()],
+    train=lambda size: ["train", table(size), "--output", "trained.pgm"],
+    evaluate=lambda size: ["evaluate", table(size), "--folds", "5"],
+    compare=lambda size: ["compare", table(size), "--model", thesis_model()],
+)
+add(
+    COMMANDS,
+    "documents",
+    4,
+    relations_train=lambda size: ["relations", "train", documents(size), "--preset", "fast", "-o", "net.pgm"],
+    relations_evaluate=lambda size: ["relations", "evaluate", documents(size), "--preset", "fast", "--folds", "2"],
+)
