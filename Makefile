@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench notebooks picture
+.PHONY: demo test lint bench notebooks picture pretrained
 
 demo: .venv/text-installed
 	$(BIN)/pgm-narr demo
@@ -24,6 +24,11 @@ notebooks: .venv/all-installed
 
 picture: .venv/all-installed
 	$(BIN)/python scripts/make_picture.py
+
+pretrained: .venv/text-installed
+	for preset in fast default; do \
+		$(BIN)/pgm-narr pretrain --preset $$preset --output pgm_narr/propp/pretrained/$$preset.pgm || exit; \
+	done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -5,6 +5,7 @@ from pgm_narr.propp.bundled import bundled_examples, bundled_tales, descriptions
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS, formula, parse_label
 from pgm_narr.propp.reading import iter_stories, read
 from pgm_narr.propp.rules import rules
+from pgm_narr.propp.scoring import evaluate_spans
 from pgm_narr.propp.story import Segment, Story
 from pgm_narr.propp.tagger import Tagger
 from pgm_narr.propp.validation import Evaluation, evaluate
@@ -23,6 +24,7 @@ __all__ = [
     "bundled_tales",
     "descriptions",
     "evaluate",
+    "evaluate_spans",
     "formula",
     "iter_stories",
     "parse_label",

@@ -1,6 +1,6 @@
 """Teach a pretrained span finder the user's stories, and tune it on those that inner folds leave out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,8 +16,7 @@ from pgm_narr.propp.phrases import Tale
 from pgm_narr.propp.priors import Position, Succession
 from pgm_narr.propp.story import Story
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.passages import Passages, segment_passages
-from pgm_narr.text.scorer import NO_LABEL, Lesson
+from pgm_narr.text.passages import NO_LABEL, Lesson, Passages, segment_passages
 
 LEAST_STORIES_TO_TUNE = 3
 PENALTY, STEPS = 100.0, 20  # for the word scorer, around its pretrained weights
@@ -35,8 +34,7 @@ class Reading:
 
     @classmethod
     def of(cls, story: Story, encoders: Sequence[Encoder]) -> "Reading":
-        if story.text and story.is_whole:
-            tale = Tale.whole(story.text)
+        if story.is_whole and (tale := Tale.whole(story.text or "")):
             return cls(story, Lesson(tale.passages(encoders), phrase_labels.word_labels(tale, story), True), tale)
         labels = np.array([RANK.get(label or "", NO_LABEL) for label in story.labels], int)
         return cls(story, Lesson.of_positions(passages_of([story], encoders)[0], labels))
@@ -80,19 +78,23 @@ def _taught(prior: SpanFinder, readings: Sequence[Reading]) -> SpanFinder:
     return finder
 
 
-def tuned(finder: SpanFinder, held_out: Sequence[tuple[SpanFinder, Reading]]) -> SpanFinder:
+def tuned(finder: SpanFinder, held_out: Iterable[tuple[SpanFinder, Reading]]) -> SpanFinder:
     """The finder with the weights, calibration and threshold that suit tales scored by finders that never saw them."""
     from pgm_narr.model.learning import learn_weights
 
-    cases = [(inner, each.tale, each.lesson.passages, each.story) for inner, each in held_out if each.tale]
+    cases = [
+        (inner, each.tale, inner.read(each.tale, each.lesson.passages), each.story)
+        for inner, each in held_out
+        if each.tale
+    ]
 
     def graphs(weights: dict[str, float]) -> list[FactorGraph]:
         reweighted = {inner: replace(inner, weights=weights) for inner in dict.fromkeys(case[0] for case in cases)}
-        return [reweighted[inner].graph(tale, passages) for inner, tale, passages, _ in cases]
+        return [reweighted[inner].graph(tale, evidence) for inner, tale, evidence, _ in cases]
 
     gold = [
-        phrase_labels.gold_phrases(tale, story, inner.scorer.log_odds(passages) * ("words" in finder.weights))
-        for inner, tale, passages, story in cases
+        phrase_labels.gold_phrases(tale, story, evidence.odds * ("words" in finder.weights))
+        for _, tale, evidence, story in cases
     ]
     learned = learn_weights(graphs(finder.weights), gold)
     weights = {name: learned.get(name, weight) for name, weight in finder.weights.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,15 @@ from pgm_narr.text.scorer import WordScorer
 _RUNNERS_UP = 3
 
 
+class Evidence(NamedTuple):
+    """What the finder takes from a tale's words."""
+
+    odds: np.ndarray  # phrases × functions, in logs, by the pretrained scorer
+    corrected_odds: np.ndarray
+    word_scores: np.ndarray  # words × functions, corrected
+    continuation: np.ndarray  # sentences × the signs that one carries on from the last
+
+
 @dataclass(eq=False, repr=False)
 class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
     """The fitted parts of `Tagger.annotate`. `weights` has one entry for each factor that is in use."""
@@ -33,15 +42,27 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
     functions_per_tale: float
     position: Position
     markov: Succession
-    continuation: np.ndarray  # coefficients of `continuation_features`
+    continuation: np.ndarray  # coefficients of `Evidence.continuation`
     weights: dict[str, float]
     calibration: np.ndarray  # coefficients of `Candidates.features`
     threshold: float  # the least probability that is reported
     corrected: WordScorer | None = None  # the scorer after it has learned the user's stories
 
-    def graph(self, tale: Tale, passages: Passages, extra: Iterable[Factor] = ()) -> FactorGraph:
+    def read(self, tale: Tale, passages: Passages) -> Evidence:
+        word_scores = self.scorer.word_scores(passages)
+        odds = corrected_odds = passages.log_sums(word_scores)
+        if self.corrected is not None:
+            word_scores = word_scores + self.corrected.change_from(self.scorer, passages)
+            corrected_odds = passages.log_sums(word_scores)
+        totals = np.logaddexp.reduceat(odds, np.flatnonzero(tale.opens_sentence))
+        strength = np.logaddexp.reduce(totals, axis=1)
+        meanings = self.scorer.standardiser.applied(passages.sentences), np.exp((totals - strength[:, None]) / 2)
+        signs = [np.ones(len(totals)), tale.sentence_cues(), *map(_cosine_with_previous, meanings), sigmoid(strength)]
+        return Evidence(odds, corrected_odds, word_scores, np.column_stack(signs))
+
+    def graph(self, tale: Tale, evidence: Evidence, extra: Iterable[Factor] = ()) -> FactorGraph:
         """The tale's graph over `phrase_labels.LABELS`."""
-        odds = self.scorer.log_odds(passages)
+        odds = evidence.odds
         claimed = sigmoid(np.logaddexp.reduce(odds, axis=1)).sum()
         scores = {
             "words": odds - self.base_odds,
@@ -51,11 +72,9 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
             "crowding": np.full(odds.shape, -np.log1p(claimed / self.functions_per_tale)),
         }
         if self.corrected is not None:
-            scores["correction"] = self.corrected.log_odds(passages) - odds
+            scores["correction"] = evidence.corrected_odds - odds
         continues = np.zeros((len(tale), len(LABELS)))
-        continues[tale.opens_sentence, LABELS.index(CONTINUE)] = (
-            self.continuation_features(tale, passages, odds) @ self.continuation
-        )
+        continues[tale.opens_sentence, LABELS.index(CONTINUE)] = evidence.continuation @ self.continuation
         factors = [
             *(onset_scores(table, name, self.weights[name]) for name, table in scores.items() if name in self.weights),
             Unary(continues, name="continuation", weight=self.weights["continuation"]),
@@ -74,31 +93,22 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
             phrase_labels.open_spans(),
         ]
 
-    def continuation_features(self, tale: Tale, passages: Passages, odds: np.ndarray) -> np.ndarray:
-        """Sentences × the signs that one carries on from the last: its cues, and its likeness in words and function."""
-        width = passages.sentences.shape[1]
-        vectors = (passages.sentences - self.scorer.centre[width:]) / self.scorer.scale[width:]
-        totals = np.logaddexp.reduceat(odds, np.flatnonzero(tale.opens_sentence))
-        strength = np.logaddexp.reduce(totals, axis=1)
-        likeness = [_cosine_with_previous(rows) for rows in (vectors, np.exp((totals - strength[:, None]) / 2))]
-        return np.column_stack([np.ones(len(vectors)), tale.sentence_cues(), *likeness, sigmoid(strength)])
-
     def find(
         self, tale: Tale, passages: Passages, extra: Sequence[Factor], threshold: float | None, number: int
     ) -> tuple[list[Span], TaleGraph]:
         """The spans with the highest expected F1 that the factors allow."""
-        graph = self.graph(tale, passages, extra)
+        evidence = self.read(tale, passages)
+        graph = self.graph(tale, evidence, extra)
         candidates = Candidates.of(tale, graph)
         probabilities = candidates.probabilities(self.calibration)
         labels = candidates.best_labels(graph, probabilities - (self.threshold if threshold is None else threshold))
-        word_scores = (self.corrected or self.scorer).word_scores(passages)
         word_ends = np.append(tale.first_words[1:], len(tale.words))
         spans, move = [], 1
         for phrase, start, end in _extents(tale, labels):
             function = str(FUNCTION_OF[labels[phrase]])
             move += labels[phrase].startswith(NEW_MOVE)
             first = tale.first_words[phrase]
-            anchor = tale.words[first + word_scores[first : word_ends[phrase], RANK[function]].argmax(), 0]
+            anchor = tale.words[first + evidence.word_scores[first : word_ends[phrase], RANK[function]].argmax(), 0]
             chances = probabilities[tale.sentence_of[phrase]]
             others = [rank for rank in np.argsort(-chances)[: _RUNNERS_UP + 1] if rank != RANK[function]]
             runners_up = {FUNCTIONS[rank]: float(chances[rank]) for rank in others[:_RUNNERS_UP]}

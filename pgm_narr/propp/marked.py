@@ -28,6 +28,7 @@ def parse_marked(content: str, name: str, source: str = "") -> Story:
     """The tale without its marks, and a segment for each function. Text with no mark is kept as it is."""
     if not _MARK.search(content):
         return Story(name, [], source, text=content)
+    content = content.replace("\r\n", "\n").replace("\r", "\n")
     pieces: list[str] = []
     segments: list[Segment] = []
     latest: dict[str, Segment] = {}

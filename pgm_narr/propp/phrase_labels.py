@@ -12,7 +12,7 @@ from pgm_narr.labels import Labels
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.phrases import Tale
 from pgm_narr.propp.story import Story
-from pgm_narr.text.scorer import NO_LABEL
+from pgm_narr.text.passages import NO_LABEL
 
 NEW_MOVE = "new move: "
 CONTINUE = "continue"  # a sentence carries on the function before it

@@ -80,9 +80,12 @@ def split_tales(text: str) -> list[list[Range]]:
     closing = _BOOK_END.search(text, first)
     body = text[first : closing.start() if closing else len(text)]
     paragraphs = [(first + start, first + end) for start, end in split_paragraphs(body)]
+    headings = {(start, end) for start, end in paragraphs if _is_heading(text[start:end])}
+    if sum(end - start for start, end in headings) > len(body) / 3:  # so they are how this text is written
+        headings = set()
     tales: list[list[Range]] = [[]]
     for start, end in paragraphs:
-        if (start, end) == paragraphs[-1] or not _is_heading(text[start:end]):
+        if (start, end) not in headings:
             tales[-1] += _worded_sentences(text, start, end)
         elif len(tales[-1]) >= SHORTEST_TALE and not _CHAPTER.match(text[start:end].lstrip("# ")):
             tales.append([])
@@ -101,7 +104,7 @@ def _is_heading(paragraph: str) -> bool:
     if len(line) > _LONGEST_TITLE or '"' in line or line.startswith("'") or line.endswith((",", ":", ";", "!", "?")):
         return False
     long_words = [word for word in line.split() if len(word) > 3 and word[0].isalpha()]
-    in_title_case = all(word[0].isupper() for word in long_words) and not line.endswith(".")
+    in_title_case = {word[0].isupper() for word in long_words} == {True} and not line.endswith(".")
     return line.startswith("#") or line.isupper() or in_title_case
 
 

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from pgm_narr.errors import unknown
-from pgm_narr.estimator import Saveable, clone
+from pgm_narr.estimator import Saveable
 from pgm_narr.model import storage
 from pgm_narr.propp.adaptation import PENALTY, STEPS
 from pgm_narr.propp.finder import SpanFinder
 from pgm_narr.propp.pretraining import Parts, pretrain
 from pgm_narr.propp.priors import Position, Succession
 from pgm_narr.text.encoder import SMALL_ENCODER, Encoder
-from pgm_narr.text.experts import Correction
+from pgm_narr.text.exemplars import Neighbours
+from pgm_narr.text.experts import Correction, Words
 
 ENCODERS = {
     "default": (
@@ -23,8 +24,9 @@ ENCODERS = {
     ),
     "fast": (Encoder(SMALL_ENCODER, layer=4),),
 }
-TEXT_EXPERTS = ("words", "correction", "position", "markov", "rules", "rate", "crowding")
-_NEED_WORDS = ("correction", "crowding")
+TEXT_EXPERTS = ("words", "correction", "knn", "position", "markov", "rules", "rate", "crowding")
+_NEED_WORDS = ("correction", "knn", "crowding")
+_OWN_VOTES = 5  # a segment of the user's, against a bundled one
 
 
 def pretrained_file(preset: str) -> Path:
@@ -63,8 +65,9 @@ def segment_experts(prior: Parts, without: set[str]) -> list[Any]:
     fitted: dict[str, Any] = prior.model.named_experts
     weights = prior.model.weights_
     experts = {
-        "words": clone(fitted["words"]).set_params(weight=weights["words"]),
+        "words": Words(fitted["words"].scorer, fitted["words"].base_rates, weight=weights["words"]),
         "correction": Correction(fitted["words"].scorer, PENALTY, STEPS, weight=weights["words"]),
+        "knn": Neighbours(fitted["knn"].exemplars_, _OWN_VOTES, weight=weights["knn"]),
         "position": Position(fitted["position"].shares_, weight=weights["position"]),
         "markov": Succession(fitted["markov"].shares_, weight=weights["markov"]),
         "rules": fitted["rules"].replace(weight=weights["rules"]),

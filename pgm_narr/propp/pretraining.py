@@ -1,7 +1,7 @@
 """Fit the pretrained taggers' parts on the bundled corpus alone."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -22,10 +22,11 @@ from pgm_narr.propp.roughening import disordered, padded, thinned
 from pgm_narr.propp.rules import rules
 from pgm_narr.propp.story import Segment, Story, whole_tales
 from pgm_narr.text.encoder import Encoder, retaining
+from pgm_narr.text.exemplars import Exemplars, Neighbours
 from pgm_narr.text.experts import Words
-from pgm_narr.text.scorer import Lesson, WordScorer
+from pgm_narr.text.passages import Lesson
+from pgm_narr.text.scorer import WordScorer
 
-_PENALTY, _STEPS = 150.0, 40
 _FOLDS = 3
 _ROUGH_COPIES = 4
 _STRENGTH = 15.0 * (1 + _ROUGH_COPIES)  # of the priors on position and order, against all those copies
@@ -94,13 +95,11 @@ def _segment_weights(held_out: list[tuple[Parts, list[Story]]]) -> dict[str, flo
     return learn_weights(graphs, y)
 
 
-def _rough_tales(held_out: list[tuple[Parts, list[Story]]]) -> list[tuple[SpanFinder, Reading]]:
+def _rough_tales(held_out: list[tuple[Parts, list[Story]]]) -> Iterator[tuple[SpanFinder, Reading]]:
     random = np.random.default_rng(0)
-    return [
-        (parts.finder, Reading.of(padded(thinned(story, random), stories, random), parts.encoders))
-        for parts, stories in held_out
-        for story in stories
-    ]
+    for parts, stories in held_out:
+        for story in stories:
+            yield parts.finder, Reading.of(padded(thinned(story, random), stories, random), parts.encoders)
 
 
 def without_focus(story: Story) -> Story:
@@ -117,22 +116,24 @@ def _example_lessons(encoders: Sequence[Encoder]) -> list[Lesson]:
 
 def _fitted(encoders: list[Encoder], readings: list[Reading], examples: list[Lesson]) -> Parts:
     stories, lessons = [each.story for each in readings], [each.lesson for each in readings] + examples
-    scorer = WordScorer.blank([each.passages for each in lessons], len(FUNCTIONS)).taught(lessons, _PENALTY, _STEPS)
+    scorer = WordScorer.trained(lessons, len(FUNCTIONS))
     labels = [label for story in stories for label in story.labels]
     counts = np.array([labels.count(function) + 1 for function in FUNCTIONS])
     phrases = sum(len(each.lesson.passages) for each in readings)
 
-    experts: list[Any] = [
-        Words(scorer, np.log(counts / counts.sum())),
-        Position(strength=_STRENGTH),
-        Succession(canonical_order(np.arange(len(FUNCTIONS))), _STRENGTH),
-        rules(weight=0.2),
-    ]
     random = np.random.default_rng(0)
     orders = [*stories, *(disordered(thinned(story, random), random) for story in stories * _ROUGH_COPIES)]
-    y = [story.labels for story in orders]
-    columns = [{"passages": story.labels, "position": story.positions()} for story in orders]  # `Words` reads none yet
-    model = ProductOfExperts(list(FUNCTIONS), experts, "mbr").fit(columns, y)
+    places, sequences = [story.positions() for story in orders], [story.labels for story in orders]
+    passages = passages_of(stories, encoders)
+    experts: list[Any] = [
+        Words(scorer, np.log(counts / counts.sum()), weight=0.8),
+        Neighbours(Exemplars.blank(scorer, passages), weight=0.5).fit(passages, sequences[: len(stories)], FUNCTIONS),
+        Position(strength=_STRENGTH).fit(places, sequences, FUNCTIONS),
+        Succession(canonical_order(np.arange(len(FUNCTIONS))), _STRENGTH).fit(places, sequences, FUNCTIONS),
+        rules(weight=0.2),
+    ]
+    model = ProductOfExperts(list(FUNCTIONS), experts, "mbr")
+    model.experts_, model.weights_ = experts, {name: part.weight for name, part in model.named_experts.items()}
 
     finder = SpanFinder(
         scorer,
@@ -152,9 +153,8 @@ def _continuation(finder: SpanFinder, readings: list[Reading]) -> np.ndarray:
     rows, continued = [], []
     for reading in readings:
         assert reading.tale, "the bundled tales are whole"
-        passages = reading.lesson.passages
         sentences, outcomes = phrase_labels.continued_sentences(reading.tale, reading.story)
-        rows.append(finder.continuation_features(reading.tale, passages, finder.scorer.log_odds(passages))[sentences])
+        rows.append(finder.read(reading.tale, reading.lesson.passages).continuation[sentences])
         continued.append(outcomes)
     features = np.concatenate(rows)
     return fit_logistic(features, np.concatenate(continued).astype(float), np.zeros(features.shape[1]), 0.1)

@@ -1,6 +1,6 @@
 """Score a tagger on whole tales, where it must find the functions as well as name them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -54,13 +54,26 @@ def evaluate_spans(
     tagger: Any, stories: Iterable[Story], folds: int | None = None, jobs: int = 1, scheduler: str | None = None
 ) -> SpanEvaluation:
     """Cross-validate: each tale's plain text is annotated by a copy of the tagger that was fitted without it."""
+    return evaluate_many_spans({"": tagger}, stories, folds, jobs, scheduler)[""]
+
+
+def evaluate_many_spans(
+    taggers: Mapping[str, Any],
+    stories: Iterable[Story],
+    folds: int | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> dict[str, SpanEvaluation]:
+    """Cross-validate several taggers on the same folds."""
     stories = whole_tales(stories)
-    found = evaluation.cross_apply(partial(_annotate, tagger), stories, story_folds(stories, folds), jobs, scheduler)
-    return SpanEvaluation([stories[index] for index in found], list(found.values()))
+    run = partial(_annotate_by_each, list(taggers.values()))
+    found = evaluation.cross_apply(run, stories, story_folds(stories, folds), jobs, scheduler)
+    scored = [stories[index] for index in found]
+    return {name: SpanEvaluation(scored, [each[at] for each in found.values()]) for at, name in enumerate(taggers)}
 
 
-def _annotate(tagger: Any, train: list[Story], test: list[Story]) -> list[list[Span]]:
-    return evaluate_fitted_spans(clone(tagger).fit(train), test).spans
+def _annotate_by_each(taggers: list[Any], train: list[Story], test: list[Story]) -> list[Any]:
+    return list(zip(*(evaluate_fitted_spans(clone(tagger).fit(train), test).spans for tagger in taggers), strict=True))
 
 
 def evaluate_fitted_spans(tagger: Any, stories: Iterable[Story]) -> SpanEvaluation:

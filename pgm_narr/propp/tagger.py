@@ -45,7 +45,8 @@ class Tagger(Estimator, Displayed, saved_as="propp.Tagger"):
     to leave out. With `experts` it has those alone, at their given weights, and decodes by "auto".
 
     `extra` holds your own experts and factors. An expert picks its input with `on=`: "text", "focus", "position",
-    "notes" or, where the tagger has `features`, "features". Its parameters are reached by its name, as in `knn__k`.
+    "notes" or, where the tagger has `features`, "features". The parameters of those in `experts` and `extra` are
+    reached by name, as in `knn__k`.
     """
 
     def __init__(

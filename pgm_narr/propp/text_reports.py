@@ -11,7 +11,7 @@ from pgm_narr.propp import reports
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.pretraining import Pretraining, without_focus
 from pgm_narr.propp.reports import Report
-from pgm_narr.propp.scoring import SpanEvaluation, calibration, evaluate_fitted_spans, evaluate_spans
+from pgm_narr.propp.scoring import SpanEvaluation, calibration, evaluate_fitted_spans, evaluate_many_spans
 from pgm_narr.propp.story import Story
 from pgm_narr.propp.tagger import Tagger
 from pgm_narr.propp.validation import Evaluation, evaluate_fitted, held_out_graphs, scored_indices
@@ -30,7 +30,7 @@ def segments_report(tagger: Tagger, stories: Sequence[Story], ablate: bool, *how
     stories = [replace(story, text=None) for story in stories]
     taggers = {f"{tagger.preset} preset": tagger}
     if ablate:
-        taggers |= _ablations(tagger, ["correction", "position", "markov", "rules"])
+        taggers |= _ablations(tagger, ["correction", "knn", "position", "markov", "rules"])
         taggers["best sequence, not mbr"] = clone(tagger).set_params(decoder="auto", decoder_options=None)
         taggers["thesis preset"] = Tagger.thesis()
         taggers["thesis preset, no dialogue"] = Tagger.thesis(dialogue=False)
@@ -61,7 +61,7 @@ def spans_report(tagger: Tagger, stories: Sequence[Story], ablate: bool, *how: A
     """Cross-validate on whole tales. `how` is the folds, jobs and scheduler."""
     taggers = {f"{tagger.preset} preset": tagger}
     taggers |= _ablations(tagger, ["correction", "position", "markov", "rate", "crowding"]) if ablate else {}
-    return _span_sections({name: evaluate_spans(each, stories, *how) for name, each in taggers.items()})
+    return _span_sections(evaluate_many_spans(taggers, stories, *how))
 
 
 def fitted_spans_report(tagger: Tagger, stories: Sequence[Story]) -> Report:

@@ -2,7 +2,17 @@
 
 from pgm_narr.text.clauses import ClauseSplitter
 from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.exemplars import Neighbours
 from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
 from pgm_narr.text.sentences import split_sentences
 
-__all__ = ["ClauseSplitter", "Correction", "Descriptions", "Encoded", "Encoder", "Words", "split_sentences"]
+__all__ = [
+    "ClauseSplitter",
+    "Correction",
+    "Descriptions",
+    "Encoded",
+    "Encoder",
+    "Neighbours",
+    "Words",
+    "split_sentences",
+]

@@ -157,7 +157,9 @@ def _libraries() -> Iterator[Any]:
     try:
         import transformers
     except ImportError as error:
-        raise MissingDependency("reading text needs the text extra: pip install 'pgm-narr[text]'") from error
+        raise MissingDependency(
+            "reading text needs the text extra: in pgm_narr's folder, run `pip install '.[text]'`"
+        ) from error
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -11,10 +11,10 @@ from pgm_narr.estimator import clone
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.base import Targets
 from pgm_narr.factors import Factor, Unary
-from pgm_narr.labels import Label, Labels
+from pgm_narr.labels import Label
 from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, as_encoder, retaining
-from pgm_narr.text.passages import Passages
-from pgm_narr.text.scorer import Lesson, WordScorer
+from pgm_narr.text.passages import Lesson, Passages
+from pgm_narr.text.scorer import WordScorer
 
 EncoderLike = Encoder | str | os.PathLike[str]
 
@@ -144,5 +144,6 @@ class Correction(Expert, saved_as="text.Correction"):
 
     def factor(self, x: Passages) -> Unary:
         self.check_fitted()
-        change = log_shares(self.scorer_.log_odds(x)) - log_shares(self.scorer.log_odds(x))
-        return Unary(change, labels=Labels(self.labels_), name=self.title)
+        before = self.scorer.word_scores(x)
+        after = before + self.scorer_.change_from(self.scorer, x)
+        return Unary(log_shares(x.log_sums(after)) - log_shares(x.log_sums(before)), name=self.title)

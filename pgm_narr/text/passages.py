@@ -7,10 +7,13 @@ from itertools import accumulate, islice
 
 import numpy as np
 
+from pgm_narr.estimator import Saveable
+from pgm_narr.labels import HOLE
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.sentences import split_sentences, split_words
 from pgm_narr.text.vectors import SentenceVectors, sentence_vectors
 
+NO_LABEL = HOLE
 _BLANK = "something"  # stands in for a text without a word
 
 
@@ -42,10 +45,56 @@ class Passages:
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts, append=len(self.words))
 
-    def vectors(self) -> np.ndarray:
-        """Positions × twice the dimensions: the mean of the words, then that of their sentences."""
-        both = np.hstack([self.words, self.sentences[self.sentence_of]])
-        return np.add.reduceat(both, self.starts) / self.sizes[:, None].astype(np.float32) if len(self) else both
+    def linear(self, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        """A linear map of each word's vector followed by its sentence's."""
+        own, context = np.split(weights, 2)
+        return self.words @ own + (self.sentences @ context + bias)[self.sentence_of]
+
+    def log_sums(self, scores: np.ndarray) -> np.ndarray:
+        """For each position, the log of the sum of its words' exponentiated scores."""
+        return np.log(np.add.reduceat(np.exp(scores.astype(float)), self.starts))
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Passages to learn from. Where several words of a position have a label, any of them may be the one to show it."""
+
+    passages: Passages
+    labels: np.ndarray  # for each word: a label's number, or NO_LABEL
+    complete: bool  # whether a position with no labelled word has no label; if not, it is unknown
+
+    @classmethod
+    def of_positions(cls, passages: Passages, labels: np.ndarray) -> "Lesson":
+        return cls(passages, np.repeat(labels, passages.sizes), complete=False)
+
+
+@dataclass(eq=False, repr=False)
+class Standardiser(Saveable, saved_as="text.Standardiser"):
+    """The mean and spread of each dimension of the words, then of the sentences."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, stories: Sequence[Passages]) -> "Standardiser":
+        moments = [_moments([getattr(each, part) for each in stories if len(each)]) for part in ("words", "sentences")]
+        return cls(*np.hstack(moments).astype(np.float32))
+
+    def applied(self, vectors: np.ndarray) -> np.ndarray:
+        """Standardised rows of both kinds of dimension, or of the sentences' alone."""
+        return (vectors - self.centre[-vectors.shape[1] :]) / self.scale[-vectors.shape[1] :]
+
+    def folded(self, weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The linear map that does to raw vectors what this one does to standardised ones."""
+        weights = weights / self.scale[:, None]
+        return weights, bias - self.centre @ weights
+
+
+def _moments(blocks: list[np.ndarray]) -> np.ndarray:
+    count = sum(map(len, blocks))
+    mean = sum(block.sum(axis=0, dtype=float) for block in blocks) / count
+    variance = sum(np.square(block - mean).sum(axis=0) for block in blocks) / count
+    return np.array([mean, np.sqrt(variance) + 1e-3])
 
 
 def segment_passages(encoders: Sequence[Encoder], stories: Sequence[Sequence[tuple[str, str]]]) -> list[Passages]:

@@ -1,105 +1,111 @@
-"""A linear scorer of words in context, which learns for itself which word of a passage shows its label.
+"""A scorer of words in context, which learns for itself which word of a passage shows its label.
 
 Each word gets a score for each label, from its own vector and its sentence's. A passage's odds for a label, against
 having none, are the sum of its words' exponentiated scores.
 """
 
+from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 
 import numpy as np
 
 from pgm_narr.estimator import Saveable
-from pgm_narr.text.passages import Passages
+from pgm_narr.text.network import WordNetwork, train_network
+from pgm_narr.text.passages import NO_LABEL, Lesson, Passages, Standardiser
 
-NO_LABEL = -1
 _LARGEST_SCORE = 60.0  # exp of it fits a float32
 _BIAS_STEP = 10.0  # the bias is hardly penalised, and moves as fast as the weights do
 _FIRST_BIAS = -6.0
+_PENALTY, _STEPS = 150.0, 30
+_REMEMBERED = 16
+_recent: OrderedDict[bytes, np.ndarray] = OrderedDict()  # ablations and searches teach the same lessons many times
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """Passages to learn from. Where several words of a position have a label, any of them may be the one to show it."""
-
-    passages: Passages
-    labels: np.ndarray  # for each word: a label's number, or NO_LABEL
-    complete: bool  # whether a position with no labelled word has no label; if not, it is unknown
-
-    @classmethod
-    def of_positions(cls, passages: Passages, labels: np.ndarray) -> "Lesson":
-        return cls(passages, np.repeat(labels, passages.sizes), complete=False)
-
-
+@dataclass(eq=False, repr=False)
 class WordScorer(Saveable, saved_as="text.WordScorer"):
-    """`weights` is (word dimensions + sentence dimensions) × labels; it applies to `(vector - centre) / scale`."""
+    """A linear model, which can go on learning, plus a fixed network."""
 
-    def __init__(self, weights: np.ndarray, bias: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> None:
-        self.weights, self.bias, self.centre, self.scale = weights, bias, centre, scale
+    standardiser: Standardiser
+    weights: np.ndarray  # (word dimensions + sentence dimensions) × labels
+    bias: np.ndarray
+    network: WordNetwork | None = None
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "WordScorer":
+        return self  # it is never changed, so copies of an expert share it
 
     @classmethod
-    def blank(cls, passages: Sequence[Passages], n_labels: int) -> "WordScorer":
-        """A scorer that knows nothing but the spread of these vectors."""
-        moments = [_moments([getattr(each, part) for each in passages if len(each)]) for part in ("words", "sentences")]
-        centre, scale = np.hstack(moments).astype(np.float32)
-        return cls(
-            np.zeros((len(centre), n_labels), np.float32), np.full(n_labels, _FIRST_BIAS, np.float32), centre, scale
-        )
+    def trained(cls, lessons: Sequence[Lesson], n_labels: int) -> "WordScorer":
+        """The mean of a linear model and a network, each trained alone."""
+        standardiser = Standardiser.of([lesson.passages for lesson in lessons])
+        bias = np.full(n_labels, _FIRST_BIAS, np.float32)
+        blank = cls(standardiser, np.zeros((len(standardiser.centre), n_labels), np.float32), bias)
+        linear, network = blank.taught(lessons, _PENALTY, _STEPS), train_network(lessons, standardiser, bias)
+        halved = replace(network, output=network.output / 2, bias=network.bias / 2)
+        return cls(standardiser, linear.weights / 2, linear.bias / 2, halved)
 
     def word_scores(self, passages: Passages) -> np.ndarray:
         """Words × labels."""
-        return _scores(passages, *self._unscaled())
+        if not len(passages):
+            return np.zeros((0, len(self.bias)), np.float32)
+        scores = passages.linear(*self.standardiser.folded(self.weights, self.bias))
+        return scores if self.network is None else scores + self.network.scores(passages)
+
+    def change_from(self, earlier: "WordScorer", passages: Passages) -> np.ndarray:
+        """What being taught added to the word scores; cheaper than running the network again."""
+        change = WordScorer(self.standardiser, self.weights - earlier.weights, self.bias - earlier.bias)
+        return change.word_scores(passages)
 
     def log_odds(self, passages: Passages) -> np.ndarray:
         """Positions × labels."""
-        if not len(passages):
-            return np.zeros((0, len(self.bias)))
-        return np.log(np.add.reduceat(np.exp(self.word_scores(passages).astype(float)), passages.starts))
-
-    def _unscaled(self) -> tuple[np.ndarray, np.ndarray]:
-        weights = self.weights / self.scale[:, None]
-        return weights, self.bias - self.centre @ weights
+        return passages.log_sums(self.word_scores(passages))
 
     def taught(self, lessons: Sequence[Lesson], penalty: float, steps: int) -> "WordScorer":
         """The most probable scorer given the lessons, under a normal prior of this precision around this one."""
+        lessons = [lesson for lesson in lessons if len(lesson.passages)]
+        digest = sha256(
+            repr((penalty, steps, [lesson.complete for lesson in lessons])).encode() + self.weights.tobytes()
+        )
+        for lesson in lessons:
+            for part in (
+                lesson.labels,
+                lesson.passages.starts,
+                lesson.passages.sentences,
+                lesson.passages.words[:, :8],
+            ):
+                digest.update(part.tobytes())
+        key = digest.digest()
+        change = _recent[key] = _recent.pop(key) if key in _recent else self._best_change(lessons, penalty, steps)
+        if len(_recent) > _REMEMBERED:
+            _recent.popitem(last=False)
+        return replace(self, weights=self.weights + change[:-1], bias=self.bias + _BIAS_STEP * change[-1])
+
+    def _best_change(self, lessons: Sequence[Lesson], penalty: float, steps: int) -> np.ndarray:
+        """A row for each weight, and a last one for the bias."""
         from scipy.optimize import minimize
 
-        lessons = [lesson for lesson in lessons if len(lesson.passages)]
-
-        def moved(point: np.ndarray) -> WordScorer:
-            change = point.reshape(-1, len(self.bias)).astype(np.float32)
-            return WordScorer(self.weights + change[:-1], self.bias + _BIAS_STEP * change[-1], self.centre, self.scale)
+        before = [self.word_scores(lesson.passages) for lesson in lessons]
+        centre, scale = self.standardiser.centre[:, None], self.standardiser.scale[:, None]
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            weights, bias = moved(point)._unscaled()
+            change = point.reshape(-1, len(self.bias)).astype(np.float32)
+            weights, bias = self.standardiser.folded(change[:-1], _BIAS_STEP * change[-1])
             loss, by_weight, by_bias = 0.0, np.zeros(weights.T.shape, np.float32), np.zeros_like(bias)
-            for lesson in lessons:
-                loss += _add_gradient(lesson, _scores(lesson.passages, weights, bias), by_weight, by_bias)
-            scaled = (by_weight.T - self.centre[:, None] * by_bias) / self.scale[:, None]
-            gradient = np.vstack([scaled, _BIAS_STEP * by_bias]).ravel()
+            for lesson, scores in zip(lessons, before, strict=True):
+                loss += _add_gradient(lesson, scores + lesson.passages.linear(weights, bias), by_weight, by_bias)
+            gradient = np.vstack([(by_weight.T - centre * by_bias) / scale, _BIAS_STEP * by_bias]).ravel()
             return loss + penalty / 2 * point @ point, gradient + penalty * point
 
         start = np.zeros(self.weights.size + self.bias.size)
-        options = {"maxiter": steps, "maxcor": 6, "ftol": 1e-5}
-        return moved(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
-
-
-def _moments(blocks: list[np.ndarray]) -> np.ndarray:
-    count = sum(map(len, blocks))
-    mean = sum(block.sum(axis=0, dtype=float) for block in blocks) / count
-    variance = sum(np.square(block - mean).sum(axis=0) for block in blocks) / count
-    return np.array([mean, np.sqrt(variance) + 1e-3])
-
-
-def _scores(passages: Passages, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    own, context = np.split(weights, 2)
-    scores = passages.words @ own + (passages.sentences @ context + bias)[passages.sentence_of]
-    return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE, out=scores)
+        options = {"maxiter": steps, "maxcor": 5, "ftol": 1e-4}
+        best = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+        return best.reshape(-1, len(self.bias)).astype(np.float32)
 
 
 def _add_gradient(lesson: Lesson, scores: np.ndarray, by_weight: np.ndarray, by_bias: np.ndarray) -> float:
     """Add the gradient of the lesson's negative log likelihood to the sums, and return its value."""
-    passages, odds = lesson.passages, np.exp(scores)
+    passages, odds = lesson.passages, np.exp(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE))
     position_of = np.repeat(np.arange(len(passages)), passages.sizes)
     words = np.flatnonzero(lesson.labels != NO_LABEL)
     cells = (words, lesson.labels[words])

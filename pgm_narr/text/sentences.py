@@ -21,6 +21,7 @@ _PHRASE_BREAK = re.compile(
 _WORD = re.compile(r"[^\W_]+")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:!?)])|(?<=^\") | (?=\"$)")
 _PLAIN = str.maketrans(dict(zip("“”„«»‘’\r\n\t\xa0\ufeff_", '"""""\'\'      ', strict=True)))
+_PLAIN |= dict.fromkeys(range(0xD800, 0xE000), " ")  # halves of characters, which no tokenizer takes
 
 
 def plain(text: str) -> str:

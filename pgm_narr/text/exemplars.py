@@ -1,0 +1,100 @@
+"""Nearest neighbours among labelled passages."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pgm_narr.estimator import Saveable
+from pgm_narr.experts import Expert
+from pgm_narr.experts.base import Targets
+from pgm_narr.factors import Unary
+from pgm_narr.labels import HOLE, Label
+from pgm_narr.text.passages import Passages
+from pgm_narr.text.scorer import WordScorer
+
+_DIMENSIONS = 128
+_STEPS = 300  # a unit vector's coordinates are kept as whole numbers of one part in this many
+_SHARPNESS = 15.0  # a neighbour's vote is the exp of this times its cosine
+_FLOOR = 0.003  # added to each label's share of the votes
+
+
+@dataclass(eq=False, repr=False)
+class Exemplars(Saveable, saved_as="text.Exemplars"):
+    """Labelled passages as short unit vectors, in which each word counts as far as the scorer finds it telling."""
+
+    scorer: WordScorer
+    projection: np.ndarray  # onto the principal components of the first passages
+    points: np.ndarray  # passages × components
+    labels: np.ndarray
+    votes: np.ndarray
+
+    @classmethod
+    def blank(cls, scorer: WordScorer, stories: Sequence[Passages]) -> "Exemplars":
+        """No exemplars yet, in a space that suits these passages."""
+        from sklearn.utils.extmath import randomized_svd
+
+        vectors = np.concatenate([_pooled(scorer, passages) for passages in stories])
+        components = randomized_svd(vectors, min(_DIMENSIONS, *vectors.shape), random_state=0)[2]
+        nothing = np.zeros(0, np.int16)
+        return cls(scorer, components.T.astype(np.float16), np.zeros((0, len(components)), np.int8), nothing, nothing)
+
+    def joined(self, stories: Sequence[Passages], labels: np.ndarray, votes: int = 1) -> "Exemplars":
+        """With these passages too, except those whose label is a hole."""
+        points = np.concatenate([self._points(passages) for passages in stories if len(passages)])[labels != HOLE]
+        return replace(
+            self,
+            points=np.concatenate([self.points, np.rint(points * _STEPS).clip(-127, 127).astype(np.int8)]),
+            labels=np.append(self.labels, labels[labels != HOLE]).astype(np.int16),
+            votes=np.append(self.votes, np.full(len(points), votes)).astype(np.int16),
+        )
+
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ballots = np.eye(len(self.scorer.bias), dtype=np.float32)[self.labels] * self.votes[:, None]
+        return self.projection.astype(np.float32), self.points.T.astype(np.float32) / _STEPS, ballots
+
+    def _points(self, passages: Passages) -> np.ndarray:
+        points = _pooled(self.scorer, passages) @ self._tables[0]
+        return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+    def log_shares(self, passages: Passages) -> np.ndarray:
+        """Positions × labels."""
+        _, points, ballots = self._tables
+        if not len(passages):
+            return np.zeros((0, ballots.shape[1]))
+        votes = np.exp(_SHARPNESS * (self._points(passages) @ points)) @ ballots
+        return np.log(votes / votes.sum(axis=1, keepdims=True) + _FLOOR)
+
+
+def _pooled(scorer: WordScorer, passages: Passages) -> np.ndarray:
+    strength = np.logaddexp.reduce(scorer.word_scores(passages), axis=1, keepdims=True)
+    shares = np.exp(strength - np.repeat(passages.log_sums(strength), passages.sizes, axis=0)).astype(np.float32)
+    both = np.hstack([passages.words, passages.sentences[passages.sentence_of]])
+    return scorer.standardiser.applied(np.add.reduceat(shares * both, passages.starts))
+
+
+class Neighbours(Expert, saved_as="text.Neighbours"):
+    """The log share of each label among a passage's nearest exemplars. `fit` adds to them, at `votes` votes each."""
+
+    def __init__(
+        self,
+        exemplars: Exemplars,
+        votes: int = 1,
+        *,
+        on: str | None = "passages",
+        name: str = "knn",
+        weight: float = 1.0,
+    ) -> None:
+        self.exemplars, self.votes = exemplars, votes
+        self.on, self.name, self.weight = on, name, weight
+
+    def fit(self, X: Sequence[Passages], y: Targets, labels: Iterable[Label] | None = None) -> Self:
+        self.exemplars_ = self.exemplars.joined(X, np.concatenate(self._encode(y, labels)), self.votes)
+        return self
+
+    def factor(self, x: Passages) -> Unary:
+        self.check_fitted()
+        return Unary(self.exemplars_.log_shares(x), labels=self.labels_, name=self.title)
