@@ -9,33 +9,22 @@ import argparse
 import logging
 import os
 import resource
-import time
 import warnings
 
-for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-    os.environ[_variable] = "1"
+os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
 
-import numpy as np  # noqa: E402
-import pandas as pd  # noqa: E402
+import numpy as np
+import pandas as pd
+from engine import timed
 
-from pgm_narr import relations  # noqa: E402
-from pgm_narr.bayesnet import BayesianNetwork, naive_bayes  # noqa: E402
+from pgm_narr import relations
+from pgm_narr.bayesnet import BayesianNetwork, naive_bayes
 
 MISSING_SHARE = 0.3
 TEXT = (
     "The ferry left at dawn because the wind had dropped. When it reached the island, the crew unloaded the mail, "
     "which had been waiting for a week. Then they ate, and the captain slept until the tide turned.\n\n"
 )
-
-
-def timed(call, repeats=1):  # type: ignore[no-untyped-def]
-    """The result, and the least time of the repeats."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = call()
-        times.append(time.process_time() - start)
-    return result, min(times)
 
 
 def evidence(network: BayesianNetwork, rows: int, missing: float) -> np.ndarray:
@@ -72,12 +61,12 @@ def with_pgmpy(network: BayesianNetwork, rows: np.ndarray) -> tuple[np.ndarray, 
     return timed(lambda: np.array([answer(row) for row in rows.tolist()]))
 
 
-def against_network_libraries(network: BayesianNetwork, name: str, count: int) -> list[dict]:
+def against_network_libraries(network: BayesianNetwork, name: str, count: int, pomegranate_rows: int) -> list[dict]:
     records = []
     for missing in (0.0, MISSING_SHARE):
         rows = evidence(network, count, missing)
         ours, seconds = timed(lambda rows=rows: network.posterior("relation", rows), repeats=3)
-        for peer, run, sample in (("pomegranate", with_pomegranate, 1000), ("pgmpy", with_pgmpy, 300)):
+        for peer, run, sample in (("pomegranate", with_pomegranate, pomegranate_rows), ("pgmpy", with_pgmpy, 300)):
             theirs, peer_seconds = run(network, rows[:sample])
             error = np.abs(theirs - ours[:sample]).max()
             assert peer == "pomegranate" or error < 1e-9  # belief propagation is not exact on loops
@@ -123,7 +112,7 @@ def against_scikit_learn(source: BayesianNetwork, nodes: list[str], count: int) 
 def operations(rels: str | None) -> list[dict]:
     records = []
 
-    def record(work: str, call):  # type: ignore[no-untyped-def]
+    def record(work: str, call):
         result, seconds = timed(call)
         records.append(
             {"work": work, "seconds": seconds, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10}
@@ -160,8 +149,8 @@ def main() -> None:
     features = [node for node in network.states_ if node not in ("relation", "granularity")]
     paper, small = against_scikit_learn(network, [n for n in relations.PAPER_NODES if n in features], arguments.rows)
     records = [small, against_scikit_learn(network, features, arguments.rows)[1]]
-    records += against_network_libraries(paper, small["work"], arguments.rows)
-    records += against_network_libraries(network, f"default, {len(network.states_)} nodes", arguments.rows)
+    records += against_network_libraries(paper, small["work"], arguments.rows, 10_000)
+    records += against_network_libraries(network, f"default, {len(network.states_)} nodes", arguments.rows, 200)
     table = pd.DataFrame(records).eval("speed_up = peer_s / ours_s")
     print(f"P(relation | evidence) for {arguments.rows:,} rows; a peer's time is scaled up from its peer_rows")
     print(table.to_string(index=False, float_format="{:.3g}".format))

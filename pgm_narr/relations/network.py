@@ -167,6 +167,8 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
             values = [self.groups_.get(link.relation or "") for document in documents for link in document.links]
         elif given == "given":
             values = [link.granularity for document in documents for link in document.links]
+            if values and not any(values):
+                raise InputError("no row gives a granularity: it is read from a table's `granularity` column")
         else:
             raise unknown("granularity source", given, ("gold", "given"))
         for value in set(values) - {None, *self.groups_.values()}:

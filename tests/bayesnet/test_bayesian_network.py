@@ -78,10 +78,12 @@ def test_soft_evidence_equals_enumeration(seed):
 def test_a_batch_equals_its_rows_even_when_it_is_split(monkeypatch):
     network = drawn(3, nodes=9)
     rows = with_holes(network, 60, 1)
-    singly = np.concatenate([network.posterior("n2", row[None]) for row in rows])
-    np.testing.assert_allclose(network.posterior("n2", rows), singly, atol=1e-12)
-    monkeypatch.setattr(elimination, "_WORKING_CELLS", 50)
-    np.testing.assert_allclose(network.posterior("n2", rows), singly, atol=1e-12)
+    soft = {"n5": np.random.default_rng(0).normal(size=(60, len(network.states_["n5"])))}
+    singly = np.concatenate([network.posterior("n2", rows[[i]], soft={"n5": soft["n5"][i]}) for i in range(60)])
+    np.testing.assert_allclose(network.posterior("n2", rows, soft=soft), singly, atol=1e-12)
+    for threshold in ("_WORKING_CELLS", "_WORTH_A_SPLIT"):
+        monkeypatch.setattr(elimination, threshold, 20)
+        np.testing.assert_allclose(network.posterior("n2", rows, soft=soft), singly, atol=1e-12)
 
 
 def test_posteriors_agree_with_pgmpy():

@@ -68,6 +68,8 @@ def test_granularity_is_hidden_unless_supplied(fast, unseen):
     masked = shares * member[:, 1]
     np.testing.assert_allclose(fast.predict_proba(unseen, granularity=given)[0], masked / masked.sum(1, keepdims=True))
     assert fast.predict(unseen, given, node="granularity") == given
+    with pytest.raises(pn.InputError, match="no row gives"):
+        fast.predict(unseen, "given")
     with pytest.raises(pn.InputError, match="nearest: negative"):
         fast.predict(unseen, [["negativ"] * len(document.links) for document in unseen])
 
