@@ -32,7 +32,7 @@ from pgm_narr.files import expand, read_bytes
 if TYPE_CHECKING:
     from pgm_narr.relations import Document, Network
 
-app = typer.Typer(help="Label clauses with rhetorical relations.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 
 class Preset(StrEnum):
@@ -56,6 +56,13 @@ _ORDER = (
 )
 _OF_TEXT, _OF_LINKS = ("clause", "start", "end", "partner", "resumes"), ("document", "line", "gold", "partner_text")
 _NOT_ON_SCREEN = ("start", "end", "resumes", "runners_up", "partner_text")
+
+
+@app.callback(invoke_without_command=True)
+def _root(context: typer.Context) -> None:
+    """Label clauses with rhetorical relations."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 @app.command()

@@ -111,6 +111,6 @@ def _units(pieces: list[Piece]) -> tuple[list[Unit], list[int]]:
 
 
 def _resumption(network: "Network", piece: Piece) -> Verdict:
-    relation = next((label for label in network.labels_ if label.upper() == "CONTINUATION"), SAME_UNIT)
+    relation = next((label for label in network.labels_ if str(label).upper() == "CONTINUATION"), SAME_UNIT)
     evidence = [("resumes an interrupted clause", piece.probability)]
     return Verdict(relation, network.groups_.get(relation), piece.probability, [], evidence)

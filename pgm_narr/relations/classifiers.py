@@ -12,8 +12,9 @@ from pgm_narr.relations.cues import link_cues
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.features import cached, clauses_of
 from pgm_narr.text.context import word_vectors
-from pgm_narr.text.cues import CueModel, Cues, log_shares
+from pgm_narr.text.cues import CueModel, Cues
 from pgm_narr.text.encoder import Encoder, as_encoder
+from pgm_narr.text.experts import log_shares
 from pgm_narr.text.perceptron import VectorModel
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"

@@ -19,8 +19,8 @@ from pgm_narr.relations.documents import Document, Link, as_documents, by_docume
 from pgm_narr.relations.evidence import NETWORK, Evidence, kept_rows, learn_source_weights, log_ratio, network_scores
 from pgm_narr.relations.features import PAPER_NODES, node_values
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
-from pgm_narr.text.cues import log_shares
 from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.experts import log_shares
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,6 +85,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
             raise InputError("no link has a relation to learn from")
         if not checks.nonnegative(self.pseudocount, "pseudocount"):
             raise InputError("pseudocount must be above 0, or one unseen pair of values would rule out every relation")
+        checks.whole(self.seed, "seed", least=0)
         relations = list(compress(gold, known))
         labels = schemes.ordered(relations)
         checks.whole(len(labels), "the number of relations", limit="LABELS")
@@ -110,6 +111,8 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         if reserved := {RELATION, GRANULARITY}.intersection(self.extra or ()):
             raise InputError(f"an extra node cannot be named {reserved.pop()!r}")
         columns = kept_rows(self._values(documents), known)
+        if isinstance(self.nodes, str):
+            raise InputError(f"nodes is a list of names, such as [{self.nodes!r}]")
         wanted = list(columns if self.nodes is None else [*self.nodes, *(self.extra or ())])
         if self.nodes is None and not isinstance(self.structure, str):
             wanted = [node for node in structures.structure_nodes(self.structure) if node in columns]

@@ -94,7 +94,8 @@ def groups_of(grouping: str | Mapping[str, str] | None, relations: Sequence[str]
         if grouping not in GROUPINGS:
             raise unknown("grouping", grouping, GROUPINGS)
         named = GROUPINGS[grouping]
-        return {name: named[name.upper()] for name in relations} if {*map(str.upper, relations)} <= {*named} else {}
+        groups = {name: named.get(str(name).upper(), "") for name in relations}
+        return groups if all(groups.values()) else {}
     if missing := [name for name in relations if name not in grouping]:
-        raise InputError(f"the grouping has no group for {', '.join(missing)}")
+        raise InputError(f"the grouping has no group for {', '.join(map(str, missing))}")
     return {name: grouping[name] for name in relations}

@@ -9,8 +9,9 @@ import numpy as np
 from pgm_narr.estimator import Estimator
 from pgm_narr.parallel import batches
 from pgm_narr.text.context import word_vectors
-from pgm_narr.text.cues import CueModel, Cues, log_shares
+from pgm_narr.text.cues import CueModel, Cues
 from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.experts import log_shares
 from pgm_narr.text.perceptron import VectorModel
 from pgm_narr.text.words import Parse, Word
 

@@ -51,12 +51,6 @@ class Cues(NamedTuple):
         return csr_array(parts, shape=(len(self.counts), len(vocabulary)))
 
 
-def log_shares(scores: np.ndarray) -> np.ndarray:
-    """Each row of scores as log probabilities."""
-    shifted = scores.astype(float) - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
 class CueModel(Estimator, saved_as="text.CueModel"):
     """Multinomial logistic regression, fitted by AdaGrad while a share of the cues is dropped at random."""
 
@@ -83,7 +77,7 @@ class CueModel(Estimator, saved_as="text.CueModel"):
 
     def scores(self, cues: Cues) -> np.ndarray:
         """Rows × labels: the sum of each row's weights."""
-        return cues.matrix(self.vocabulary_) @ self.weights_.astype(np.float32)
+        return (cues.matrix(self.vocabulary_) @ self.weights_.astype(np.float32)).astype(float)
 
 
 @kernel

@@ -8,7 +8,7 @@ from clause_corpus import write_corpus
 
 import pgm_narr as pn
 from pgm_narr import relations
-from pgm_narr.relations import Network, bundled
+from pgm_narr.relations import Network, bundled, pretraining
 from pgm_narr.relations.clause import describe
 from pgm_narr.text import parser
 from pgm_narr.text.dependencies import parse_text
@@ -145,7 +145,7 @@ def test_format_1_files_still_open(tmp_path):
 
 def test_the_bundled_files_are_small_and_can_be_rebuilt(tmp_path):
     assert sum(file.stat().st_size for file in bundled.FOLDER.iterdir()) < 5_000_000
-    bundled.rebuild(write_corpus(tmp_path, documents=3, sentences=7), tmp_path)
+    pretraining.rebuild(write_corpus(tmp_path, documents=3, sentences=7), tmp_path)
     assert {file.name for file in tmp_path.glob("*.pgm")} == {file.name for file in bundled.FOLDER.glob("*.pgm")}
     pieces = pn.load(tmp_path / "splitter.pgm").split(parse_text("The fox jumped because the goose hummed."))
     assert [piece.words.start for piece in pieces] == [0, 3]

@@ -204,6 +204,12 @@ def test_directed_links_are_told_apart_by_their_neighbours(folder):
     assert network.score(fanned(relations.read(folder / "test.rels"))) > 0.9
 
 
+def test_integer_labels_keep_their_type_when_saved(train, tmp_path):
+    numbers = [[relations.RELATIONS.index(relation) for relation in document.relations] for document in train]
+    Network.fast().fit(train, numbers).save(tmp_path / "m.pgm")
+    assert pn.load(tmp_path / "m.pgm").predict(train) == numbers
+
+
 def test_a_query_takes_any_evidence(folder):
     network = Network().fit(relations.read(folder / "table.csv"))
     assert network.query("granularity", {"clause_type": "dependent", "sequence": 0.35}).idxmax(axis=1)[0] == "positive"
