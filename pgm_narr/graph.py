@@ -22,7 +22,8 @@ Given = Mapping[int, Any] | Sequence[Any]
 class FactorGraph(Displayed):
     """A distribution over the label sequences of one story: a score is the weighted sum of the factors' log scores.
 
-    `length` is needed only if no unary or pairwise factor fixes it. Every query takes `given`, as in `given()`.
+    If no unary or pairwise factor fixes the length, every query but `score` and `explain` needs `length`. They all
+    take `given`, as in `given()`.
     """
 
     def __init__(
@@ -48,15 +49,21 @@ class FactorGraph(Displayed):
             factor if name == factor.name else factor.replace(name=name)
             for factor, name in zip(aligned, names, strict=True)
         )
-        self.length = _common_length(self.factors, length)
-        self._lattice = Lattice(self.labels, self.factors, self.length, shared)
+        self._length, self._backbone = _common_length(self.factors, length), shared
+        self._lattice = None if self._length is None else Lattice(self.labels, self.factors, self._length, shared)
+
+    @property
+    def length(self) -> int:
+        return self.compile().length
 
     def compile(self) -> Lattice:
+        if self._lattice is None:
+            raise InputError("no unary or pairwise factor fixes the number of positions: pass length=")
         return self._lattice
 
     def with_factors(self, *factors: Factor) -> "FactorGraph":
         """A graph with these factors as well."""
-        return FactorGraph(self.labels, [*self._supplied, *factors], self.length, backbone=self._lattice.backbone)
+        return FactorGraph(self.labels, [*self._supplied, *factors], self._length, backbone=self._backbone)
 
     def given(self, fixed: Given | None) -> "FactorGraph":
         """The graph with some labels fixed: `{position: label}`, or a whole list with None for the free positions.
@@ -82,13 +89,16 @@ class FactorGraph(Displayed):
         if len(labels) != self.length:
             raise InputError(f"got {len(labels)} labels for a story of length {self.length}")
 
-    def _path(self, labels: Sequence[Label]) -> np.ndarray:
+    def _with_path(self, labels: Sequence[Label]) -> tuple[Lattice, np.ndarray]:
         path = self.labels.indices(labels)
+        if self._lattice is None:
+            return Lattice(self.labels, self.factors, len(path), self._backbone), path
         self._check_length(path.tolist())
-        return path
+        return self._lattice, path
 
     def score(self, labels: Sequence[Label]) -> float:
-        return self._lattice.score(self._path(labels))
+        lattice, path = self._with_path(labels)
+        return lattice.score(path)
 
     def explain(self, labels: Sequence[Label] | None = None) -> "pandas.DataFrame":
         """What each factor gave to `labels` (by default the best sequence), weighted; the cells add up to the score.
@@ -97,9 +107,9 @@ class FactorGraph(Displayed):
         """
         import pandas
 
-        path = self._path(self.decode().labels if labels is None else labels)
+        _, path = self._with_path(self.decode().labels if labels is None else labels)
         cells = {
-            factor.name: factor.weight * factor.contributions(path) if factor.weight else np.zeros(self.length + 1)
+            factor.name: factor.weight * factor.contributions(path) if factor.weight else np.zeros(len(path) + 1)
             for factor in self.factors
         }
         rows = [*enumerate(self.labels.names(path)), ("whole", "")]
@@ -107,18 +117,18 @@ class FactorGraph(Displayed):
 
     def decode(self, method: inference.Method = "auto", *, given: Given | None = None, **options: Any) -> Decoding:
         """The best sequence, by a decoder's name or by any function from a `Lattice` to a result."""
-        return inference.run(method, self.given(given)._lattice, **options)
+        return inference.run(method, self.given(given).compile(), **options)
 
     def top_k(self, k: int, *, given: Given | None = None, **limits: Any) -> list[Decoding]:
         """The `k` best sequences, exactly: distinct, best first, and no more than exist."""
-        return inference.top_k(self.given(given)._lattice, k, **limits)
+        return inference.top_k(self.given(given).compile(), k, **limits)
 
     def posterior(self, *, given: Given | None = None, **options: Any) -> Posterior:
         """Marginals, log Z and entropy: exact where that is cheap, and else estimated from `particles`."""
-        return inference.posterior(self.given(given)._lattice, **options)
+        return inference.posterior(self.given(given).compile(), **options)
 
     def sample(self, n: int = 1, seed: int | None = 0, *, given: Given | None = None, **options: Any) -> Samples:
-        return inference.sample(self.given(given)._lattice, n, seed, **options)
+        return inference.sample(self.given(given).compile(), n, seed, **options)
 
     def to_networkx(self) -> "networkx.Graph":
         """Positions (integers) and factors (names, with `shape` and `weight`), joined where a factor reads one."""
@@ -133,7 +143,7 @@ class FactorGraph(Displayed):
 
     def __repr__(self) -> str:
         names = ", ".join(factor.name for factor in self.factors)
-        return f"FactorGraph({self.length} positions × {len(self.labels)} labels; {names})"
+        return f"FactorGraph({'any' if self._length is None else self._length} positions × {len(self.labels)} labels; {names})"
 
 
 def unique_names(wanted: Iterable[str]) -> list[str]:
@@ -148,11 +158,11 @@ def unique_names(wanted: Iterable[str]) -> list[str]:
     return list(taken)
 
 
-def _common_length(factors: Sequence[Factor], length: int | None) -> int:
+def _common_length(factors: Sequence[Factor], length: int | None) -> int | None:
     sized = [factor for factor in factors if factor.length is not None]
     sized.sort(key=lambda factor: isinstance(factor, Pairwise))  # no edges could mean no positions, or one
     if length is None and not sized:
-        raise InputError("no unary or pairwise factor fixes the number of positions: pass length=")
+        return None
     origin = f"{sized[0].name!r} has" if length is None else "the story has"
     length = checks.whole(sized[0].length if length is None else length, "length", least=0, limit="STORY_LENGTH")
     for factor in sized:

@@ -180,7 +180,7 @@ def test_the_rules():
     assert pn.FactorGraph(labels, [chain, rules], 3).compile().n_states == 819
 
     def allowed(text):
-        return pn.FactorGraph(labels, [propp.rules(pseudocount=0)], len(text.split())).score(text.split()) > -INF
+        return pn.FactorGraph(labels, [propp.rules(pseudocount=0)]).score(text.split()) > -INF
 
     assert all(map(allowed, ["alpha A depart H I K return Pr Rs W", "a W"]))
     assert not any(map(allowed, ["B", "A A", "A K H", "A return", "A Rs", "A depart Pr return"]))
@@ -227,7 +227,7 @@ def test_tables_cannot_change_after_their_check():
         (lambda: pn.FactorGraph("ab", [pn.Unary([[0]])]), "1 labels, not for 2"),
         (lambda: pn.FactorGraph("aa", [], 1), "more than once"),
         (lambda: pn.FactorGraph("a", [pn.Unary([[0]]), pn.Unary([[0], [0]])]), "2 positions"),
-        (lambda: pn.FactorGraph("a", [pn.at_most("a", 1)]), "length="),
+        (lambda: pn.FactorGraph("a", [pn.at_most("a", 1)]).decode(), "length="),
         (lambda: pn.FactorGraph("a", [pn.KNN()], 1), "ProductOfExperts"),
         (lambda: pn.FactorGraph("a", [], 1).score(["b"]), "position 0: unknown label 'b'"),
         (lambda: pn.FactorGraph("a", [], 1).given({3: "a"}), "position 3"),
