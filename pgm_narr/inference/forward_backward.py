@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.inference.simd import add_scaled, dot
-from pgm_narr.jit import kernel
+from pgm_narr.jit import inlined, kernel
 from pgm_narr.lattice.machine import Machine
 
 _TINY = 1e-200  # far above what underflow can lose, and its inverse is far from overflow
@@ -161,6 +161,21 @@ def _scaled(
             endings[state] += here[state]
 
 
+@inlined
+def _shares(
+    weights: np.ndarray, local: np.ndarray, targets: np.ndarray, futures: np.ndarray, terms: np.ndarray
+) -> tuple[float, float]:
+    """Fill `terms` with each arc's weight relative to the best one's. Returns the best log weight, and their sum."""
+    peak, total = -1e300, 0.0
+    for label in range(len(terms)):
+        terms[label] = weights[label] + local[label] + futures[targets[label]]
+        peak = max(peak, terms[label])
+    for label in range(len(terms)):
+        terms[label] = np.exp(terms[label] - peak) if terms[label] > peak - 700 else 0.0
+        total += terms[label]
+    return peak, total
+
+
 @kernel
 def _in_logs(
     local: np.ndarray,
@@ -180,14 +195,7 @@ def _in_logs(
     for t in range(length - 1, -1, -1):
         largest = -np.inf
         for state in range(n_states):
-            peak, total = -1e300, 0.0
-            for label in range(n_labels):
-                terms[label] = weights[state, label] + local[t, context[state], label]
-                terms[label] += futures[t + 1, next_state[state, label]]
-                peak = max(peak, terms[label])
-            for label in range(n_labels):
-                if terms[label] > peak - 40:  # smaller terms are lost to rounding anyway
-                    total += np.exp(terms[label] - peak)
+            peak, total = _shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
             futures[t, state] = peak + np.log(total)
             largest = max(largest, futures[t, state])
         if largest == -np.inf:
@@ -207,14 +215,7 @@ def _in_logs(
         for state in range(n_states):
             if here[state] == 0:
                 continue
-            peak, total = -1e300, 0.0
-            for label in range(n_labels):
-                terms[label] = weights[state, label] + local[t, context[state], label]
-                terms[label] += futures[t + 1, next_state[state, label]]
-                peak = max(peak, terms[label])
-            for label in range(n_labels):
-                terms[label] = np.exp(terms[label] - peak)
-                total += terms[label]
+            peak, total = _shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
             for label in range(n_labels):
                 flow = here[state] * terms[label] / total
                 if flow > 0:

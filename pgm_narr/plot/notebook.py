@@ -3,10 +3,12 @@
 import base64
 import io
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pgm_narr import plot
 from pgm_narr.bayesnet import BayesianNetwork
+from pgm_narr.errors import InputError
 from pgm_narr.factors import Automaton, Factor
 from pgm_narr.graph import FactorGraph
 from pgm_narr.lattice import Decoding, Posterior
@@ -23,7 +25,9 @@ def bundle(value: Any) -> dict[str, str]:
     """The value by MIME type. It is empty, so that the `repr` shows, where there is nothing to draw."""
     match value:
         case FactorGraph():
-            return _picture(plot.factor_graph, value)
+            with suppress(InputError):  # a graph without a length has no positions to draw
+                return _picture(plot.factor_graph, value)
+            return {}
         case Automaton():
             return _picture(plot.automaton, value)
         case Posterior():
