@@ -8,6 +8,7 @@ import numpy as np
 from pgm_narr.graph import FactorGraph
 from pgm_narr.propp import phrase_labels
 from pgm_narr.propp.candidates import Candidates
+from pgm_narr.propp.context import taught_context
 from pgm_narr.propp.finder import SpanFinder
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.logistic import fit_logistic, sigmoid
@@ -20,6 +21,7 @@ from pgm_narr.text.passages import NO_LABEL, Lesson, Passages, segment_passages
 
 LEAST_STORIES_TO_TUNE = 3
 PENALTY, STEPS = 100.0, 20  # for the word scorer, around its pretrained weights
+OWN_VOTES = 5  # among the nearest neighbours: for a segment of the user's, against a bundled one
 _FOLDS = 3
 _CALIBRATION_PRECISION = 10.0
 
@@ -29,15 +31,21 @@ class Reading:
     """A training story as the finder learns from it. `tale` is there if the story has its whole text, marked."""
 
     story: Story
+    segments: Passages
     lesson: Lesson
     tale: Tale | None = None
 
     @classmethod
     def of(cls, story: Story, encoders: Sequence[Encoder]) -> "Reading":
+        (segments,) = passages_of([story], encoders)
         if story.is_whole and (tale := Tale.whole(story.text or "")):
-            return cls(story, Lesson(tale.passages(encoders), phrase_labels.word_labels(tale, story), True), tale)
-        labels = np.array([RANK.get(label or "", NO_LABEL) for label in story.labels], int)
-        return cls(story, Lesson.of_positions(passages_of([story], encoders)[0], labels))
+            lesson = Lesson(tale.passages(encoders), phrase_labels.word_labels(tale, story), complete=True)
+            return cls(story, segments, lesson, tale)
+        return cls(story, segments, Lesson.of_positions(segments, _ranks(story)))
+
+
+def _ranks(story: Story) -> np.ndarray:
+    return np.array([RANK.get(label or "", NO_LABEL) for label in story.labels], int)
 
 
 def passages_of(stories: Sequence[Story], encoders: Sequence[Encoder]) -> list[Passages]:
@@ -75,6 +83,10 @@ def _taught(prior: SpanFinder, readings: Sequence[Reading]) -> SpanFinder:
     )
     if "correction" in prior.weights:
         finder.corrected = prior.scorer.taught([reading.lesson for reading in readings], PENALTY, STEPS)
+    if "context" in prior.weights and any(each.tale for each in readings):
+        finder.context = taught_context(prior.scorer, [(each.tale, each.lesson) for each in readings if each.tale])
+    labels = np.concatenate([_ranks(story) for story in stories])
+    finder.exemplars = prior.exemplars.joined([each.segments for each in readings], labels, OWN_VOTES)
     return finder
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.estimator import Saveable
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.propp import phrase_labels
+from pgm_narr.propp import context, phrase_labels
 from pgm_narr.propp.annotation import Span, TaleGraph
 from pgm_narr.propp.candidates import Candidates
 from pgm_narr.propp.functions import FUNCTIONS
@@ -18,6 +18,7 @@ from pgm_narr.propp.logistic import sigmoid
 from pgm_narr.propp.phrase_labels import CONTINUE, FUNCTION_OF, LABELS, NEW_MOVE, NONE, ONSETS, RANK, onset_scores
 from pgm_narr.propp.phrases import Tale
 from pgm_narr.propp.priors import Position, Succession
+from pgm_narr.text.exemplars import Exemplars
 from pgm_narr.text.passages import Passages
 from pgm_narr.text.scorer import WordScorer
 
@@ -29,6 +30,8 @@ class Evidence(NamedTuple):
 
     odds: np.ndarray  # phrases × functions, in logs, by the pretrained scorer
     corrected_odds: np.ndarray
+    odds_in_context: np.ndarray
+    neighbours: np.ndarray  # the log share of each function among the nearest exemplars
     word_scores: np.ndarray  # words × functions, corrected
     continuation: np.ndarray  # sentences × the signs that one carries on from the last
 
@@ -40,6 +43,7 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
     scorer: WordScorer
     base_odds: np.ndarray  # each function's log odds at a phrase of the training tales
     functions_per_tale: float
+    exemplars: Exemplars
     position: Position
     markov: Succession
     continuation: np.ndarray  # coefficients of `Evidence.continuation`
@@ -47,9 +51,11 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
     calibration: np.ndarray  # coefficients of `Candidates.features`
     threshold: float  # the least probability that is reported
     corrected: WordScorer | None = None  # the scorer after it has learned the user's stories
+    context: WordScorer | None = None  # of `context.signs`, learned from the user's whole tales
 
     def read(self, tale: Tale, passages: Passages) -> Evidence:
         word_scores = self.scorer.word_scores(passages)
+        neighbours = self.exemplars.log_shares(passages, word_scores)
         odds = corrected_odds = passages.log_sums(word_scores)
         if self.corrected is not None:
             word_scores = word_scores + self.corrected.change_from(self.scorer, passages)
@@ -58,7 +64,8 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         strength = np.logaddexp.reduce(totals, axis=1)
         meanings = self.scorer.standardiser.applied(passages.sentences), np.exp((totals - strength[:, None]) / 2)
         signs = [np.ones(len(totals)), tale.sentence_cues(), *map(_cosine_with_previous, meanings), sigmoid(strength)]
-        return Evidence(odds, corrected_odds, word_scores, np.column_stack(signs))
+        odds_in_context = odds if self.context is None else self.context.log_odds(context.signs(tale, odds))
+        return Evidence(odds, corrected_odds, odds_in_context, neighbours, word_scores, np.column_stack(signs))
 
     def graph(self, tale: Tale, evidence: Evidence, extra: Iterable[Factor] = ()) -> FactorGraph:
         """The tale's graph over `phrase_labels.LABELS`."""
@@ -66,6 +73,7 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         claimed = sigmoid(np.logaddexp.reduce(odds, axis=1)).sum()
         scores = {
             "words": odds - self.base_odds,
+            "knn": evidence.neighbours + np.log(len(FUNCTIONS)),
             "position": self.position.score_rows(tale.positions),
             # A longer tale has more padding, not more functions; and where many phrases look like one, each is less so.
             "rate": np.full(odds.shape, np.log(min(self.functions_per_tale / len(tale), 0.4))),
@@ -73,6 +81,8 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         }
         if self.corrected is not None:
             scores["correction"] = evidence.corrected_odds - odds
+        if self.context is not None:
+            scores["context"] = evidence.odds_in_context - odds
         continues = np.zeros((len(tale), len(LABELS)))
         continues[tale.opens_sentence, LABELS.index(CONTINUE)] = evidence.continuation @ self.continuation
         factors = [

@@ -9,7 +9,15 @@ import numpy as np
 
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.passages import Passages
-from pgm_narr.text.sentences import Range, plain, split_paragraphs, split_phrases, split_sentences, split_words
+from pgm_narr.text.sentences import (
+    Range,
+    find_speech,
+    plain,
+    split_paragraphs,
+    split_phrases,
+    split_sentences,
+    split_words,
+)
 from pgm_narr.text.vectors import sentence_vectors
 
 SHORTEST_TALE = 10  # sentences; a shorter section belongs to the next
@@ -60,17 +68,26 @@ class Tale:
         vectors = sentence_vectors(encoders, [self.text[start:end] for start, end in self.sentences])
         return Passages.of(vectors, np.diff(self.first_words, append=len(self.words)).tolist())
 
+    @cached_property
+    def _speech_edges(self) -> np.ndarray:
+        return np.ravel(find_speech(self.text, self.sentences[0][0], self.sentences[-1][1]))
+
+    def _in_speech(self, places: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._speech_edges, places, "right") % 2
+
+    def spoken(self) -> np.ndarray:
+        """The share of each phrase's words that are in quotes."""
+        sizes = np.diff(self.first_words, append=len(self.words))
+        return np.add.reduceat(self._in_speech(self.words[:, 0]), self.first_words) / sizes
+
     def sentence_cues(self) -> np.ndarray:
         """Sentences × whether it starts a paragraph, starts inside speech, opens speech, and follows a question."""
-        cues, in_speech, previous = [], False, (self.sentences[0][0],) * 2
-        for start, end in self.sentences:
-            new_paragraph = len(split_paragraphs(f"x{self.text[previous[1] : start]}x")) > 1
-            in_speech &= not new_paragraph
-            sentence = plain(self.text[start:end])
-            cues.append((new_paragraph, in_speech, sentence[0] == '"', "?" in self.text[previous[0] : previous[1]]))
-            in_speech ^= sentence.count('"') % 2 == 1
-            previous = (start, end)
-        return np.array(cues, dtype=float)
+        starts = np.array([start for start, _ in self.sentences])
+        inside = self._in_speech(starts - 1)
+        pairs = list(pairwise([(starts[0], starts[0]), *self.sentences]))
+        new_paragraph = [len(split_paragraphs(f"x{self.text[last[1] : own[0]]}x")) > 1 for last, own in pairs]
+        after_question = ["?" in self.text[last[0] : last[1]] for last, _ in pairs]
+        return np.column_stack([new_paragraph, inside, self._in_speech(starts) > inside, after_question]).astype(float)
 
 
 def split_tales(text: str) -> list[list[Range]]:

@@ -9,7 +9,7 @@ from typing import Any
 from pgm_narr.errors import unknown
 from pgm_narr.estimator import Saveable
 from pgm_narr.model import storage
-from pgm_narr.propp.adaptation import PENALTY, STEPS
+from pgm_narr.propp.adaptation import OWN_VOTES, PENALTY, STEPS
 from pgm_narr.propp.finder import SpanFinder
 from pgm_narr.propp.pretraining import Parts, pretrain
 from pgm_narr.propp.priors import Position, Succession
@@ -24,9 +24,8 @@ ENCODERS = {
     ),
     "fast": (Encoder(SMALL_ENCODER, layer=4),),
 }
-TEXT_EXPERTS = ("words", "correction", "knn", "position", "markov", "rules", "rate", "crowding")
-_NEED_WORDS = ("correction", "knn", "crowding")
-_OWN_VOTES = 5  # a segment of the user's, against a bundled one
+TEXT_EXPERTS = ("words", "correction", "knn", "context", "position", "markov", "rules", "rate", "crowding")
+_NEED_WORDS = ("correction", "knn", "context", "crowding")
 
 
 def pretrained_file(preset: str) -> Path:
@@ -67,7 +66,7 @@ def segment_experts(prior: Parts, without: set[str]) -> list[Any]:
     experts = {
         "words": Words(fitted["words"].scorer, fitted["words"].base_rates, weight=weights["words"]),
         "correction": Correction(fitted["words"].scorer, PENALTY, STEPS, weight=weights["words"]),
-        "knn": Neighbours(fitted["knn"].exemplars_, _OWN_VOTES, weight=weights["knn"]),
+        "knn": Neighbours(fitted["knn"].exemplars_, OWN_VOTES, weight=weights["knn"]),
         "position": Position(fitted["position"].shares_, weight=weights["position"]),
         "markov": Succession(fitted["markov"].shares_, weight=weights["markov"]),
         "rules": fitted["rules"].replace(weight=weights["rules"]),
@@ -76,6 +75,6 @@ def segment_experts(prior: Parts, without: set[str]) -> list[Any]:
 
 
 def span_finder(prior: Parts, without: set[str]) -> SpanFinder:
-    """The pretrained finder, ready to be corrected."""
-    weights = prior.finder.weights | {"correction": prior.finder.weights["words"]}
+    """The pretrained finder, ready to be corrected. Two experts learn that change, so each starts at half weight."""
+    weights = prior.finder.weights | dict.fromkeys(("correction", "context"), prior.finder.weights["words"] / 2)
     return replace(prior.finder, weights={name: weight for name, weight in weights.items() if name not in without})

@@ -32,6 +32,7 @@ _ROUGH_COPIES = 4
 _STRENGTH = 15.0 * (1 + _ROUGH_COPIES)  # of the priors on position and order, against all those copies
 _FIRST_WEIGHTS = {
     "words": 1.0,
+    "knn": 0.3,
     "position": 0.5,
     "markov": 0.7,
     "rate": 0.7,
@@ -124,7 +125,7 @@ def _fitted(encoders: list[Encoder], readings: list[Reading], examples: list[Les
     random = np.random.default_rng(0)
     orders = [*stories, *(disordered(thinned(story, random), random) for story in stories * _ROUGH_COPIES)]
     places, sequences = [story.positions() for story in orders], [story.labels for story in orders]
-    passages = passages_of(stories, encoders)
+    passages = [each.segments for each in readings]
     experts: list[Any] = [
         Words(scorer, np.log(counts / counts.sum()), weight=0.8),
         Neighbours(Exemplars.blank(scorer, passages), weight=0.5).fit(passages, sequences[: len(stories)], FUNCTIONS),
@@ -140,6 +141,7 @@ def _fitted(encoders: list[Encoder], readings: list[Reading], examples: list[Les
         base_odds=np.log(counts / (phrases - len(labels))),
         functions_per_tale=len(labels) / len(stories),
         **order_experts(orders, Position(strength=_STRENGTH), Succession(canonical_order(ONSET_RANKS), _STRENGTH)),
+        exemplars=experts[1].exemplars_,
         continuation=np.zeros(0),
         weights=_FIRST_WEIGHTS,
         calibration=UNCALIBRATED,

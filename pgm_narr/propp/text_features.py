@@ -4,7 +4,6 @@ The thesis took roles from its own character pipeline and verb classes from Fram
 """
 
 import json
-import re
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,9 +13,8 @@ from pgm_narr.propp.bundled import FOLDER
 from pgm_narr.propp.story import Story
 from pgm_narr.propp.voz import POSITION
 from pgm_narr.text.parser import load_parser
-from pgm_narr.text.sentences import plain
+from pgm_narr.text.sentences import find_speech, plain
 
-_SPEECH = re.compile(r'"[^"]*+(?:"|$)')
 _CACHED_TEXTS = 100_000
 _parsed: OrderedDict[str, list[tuple[str, str]]] = OrderedDict()  # so that folds parse each text once
 
@@ -35,10 +33,8 @@ def with_text_features(stories: Sequence[Story], dialogue: bool = True) -> list[
 
 
 def _narration(text: str, dialogue: bool) -> str:
-    if dialogue:
-        return text
-    opened_earlier = re.match(r'[^"]*[^"\s]"(?=\s|$)', text)
-    return _SPEECH.sub(" ", text[opened_earlier.end() if opened_earlier else 0 :])
+    edges = [0, *(edge for run in ([] if dialogue else find_speech(text)) for edge in run), len(text)]
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _parse(texts: list[str]) -> dict[str, list[tuple[str, str]]]:

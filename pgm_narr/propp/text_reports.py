@@ -60,7 +60,9 @@ def _segment_calibration(stories: Sequence[Story], graphs: "Sequence[FactorGraph
 def spans_report(tagger: Tagger, stories: Sequence[Story], ablate: bool, *how: Any) -> Report:
     """Cross-validate on whole tales. `how` is the folds, jobs and scheduler."""
     taggers = {f"{tagger.preset} preset": tagger}
-    taggers |= _ablations(tagger, ["correction", "position", "markov", "rate", "crowding"]) if ablate else {}
+    taggers |= (
+        _ablations(tagger, ["correction", "context", "knn", "position", "markov", "rate", "crowding"]) if ablate else {}
+    )
     return _span_sections(evaluate_many_spans(taggers, stories, *how))
 
 

@@ -56,24 +56,29 @@ class Exemplars(Saveable, saved_as="text.Exemplars"):
         ballots = np.eye(len(self.scorer.bias), dtype=np.float32)[self.labels] * self.votes[:, None]
         return self.projection.astype(np.float32), self.points.T.astype(np.float32) / _STEPS, ballots
 
-    def _points(self, passages: Passages) -> np.ndarray:
-        points = _pooled(self.scorer, passages) @ self._tables[0]
+    def _points(self, passages: Passages, word_scores: np.ndarray | None = None) -> np.ndarray:
+        points = _pooled(self.scorer, passages, word_scores) @ self._tables[0]
         return points / np.linalg.norm(points, axis=1, keepdims=True)
 
-    def log_shares(self, passages: Passages) -> np.ndarray:
-        """Positions × labels."""
+    def log_shares(self, passages: Passages, word_scores: np.ndarray | None = None) -> np.ndarray:
+        """Positions × labels. `word_scores` are the scorer's, if they are at hand."""
         _, points, ballots = self._tables
         if not len(passages):
             return np.zeros((0, ballots.shape[1]))
-        votes = np.exp(_SHARPNESS * (self._points(passages) @ points)) @ ballots
+        votes = np.exp(_SHARPNESS * (self._points(passages, word_scores) @ points)) @ ballots
         return np.log(votes / votes.sum(axis=1, keepdims=True) + _FLOOR)
 
 
-def _pooled(scorer: WordScorer, passages: Passages) -> np.ndarray:
-    strength = np.logaddexp.reduce(scorer.word_scores(passages), axis=1, keepdims=True)
+def _pooled(scorer: WordScorer, passages: Passages, word_scores: np.ndarray | None = None) -> np.ndarray:
+    from scipy.sparse import csr_array
+
+    word_scores = scorer.word_scores(passages) if word_scores is None else word_scores
+    strength = np.logaddexp.reduce(word_scores, axis=1, keepdims=True)
     shares = np.exp(strength - np.repeat(passages.log_sums(strength), passages.sizes, axis=0)).astype(np.float32)
-    both = np.hstack([passages.words, passages.sentences[passages.sentence_of]])
-    return scorer.standardiser.applied(np.add.reduceat(shares * both, passages.starts))
+    own, rows = np.arange(len(shares)), np.append(passages.starts, len(shares))
+    parts = ((own, passages.words), (passages.sentence_of, passages.sentences))
+    means = [csr_array((shares[:, 0], columns, rows), (len(passages), len(each))) @ each for columns, each in parts]
+    return scorer.standardiser.applied(np.hstack(means))
 
 
 class Neighbours(Expert, saved_as="text.Neighbours"):

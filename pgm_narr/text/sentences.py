@@ -10,6 +10,7 @@ _ABBREVIATIONS = frozenset(
 )
 _LINE_END = r"(?>\r\n|[\n\r\x85\u2028])"
 _PARAGRAPH_BREAK = re.compile(rf"{_LINE_END}(?:[^\S\n\r]*+{_LINE_END})+|[\u2029\f]")
+_QUOTE = re.compile('["“”]')
 _QUOTE_OR_STOP = re.compile(r'["“”]|[.!?…]+')
 _CLOSERS = re.compile(r"""(?:[”’'»)\]_*]|\[\d+\])*""")
 _NEXT_START = re.compile(r"""\s++[\s"“‘'«(\[_*—–-]{0,6}(\w)""")
@@ -56,6 +57,21 @@ def split_phrases(text: str, start: int, end: int, least_words: int = 2) -> list
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
     """The runs of letters and digits."""
     return [found.span() for found in _WORD.finditer(text, start, len(text) if end is None else end)]
+
+
+def find_speech(text: str, start: int = 0, end: int | None = None) -> list[Range]:
+    """The quoted runs, with their marks. One that is left open ends with its paragraph or at the next opening mark."""
+    runs = []
+    for first, last in _between(text, _PARAGRAPH_BREAK, start, len(text) if end is None else end):
+        opened = None
+        for mark in _QUOTE.finditer(text, first, last):
+            opens = _opens(text, mark.start(), opened is not None)
+            if opened is not None or not (opens or runs):  # the text may itself begin inside speech
+                runs.append((first if opened is None else opened, mark.start() if opens else mark.end()))
+            opened = mark.start() if opens else None
+        if opened is not None:
+            runs.append((opened, last))
+    return runs
 
 
 def _has_words(text: str, start: int, end: int, count: int) -> bool:
