@@ -1,4 +1,4 @@
-"""Exact posteriors beside pomegranate, pgmpy and scikit-learn; then the relation model's own operations.
+"""Exact posteriors beside pomegranate, pgmpy and scikit-learn, and the time to train the relation model.
 
     python benchmarks/network.py [--rows 100000] [--rels DATA/eng.erst.gum_train.rels]
 
@@ -21,10 +21,6 @@ from pgm_narr import relations
 from pgm_narr.bayesnet import BayesianNetwork, naive_bayes
 
 MISSING_SHARE = 0.3
-TEXT = (
-    "The ferry left at dawn because the wind had dropped. When it reached the island, the crew unloaded the mail, "
-    "which had been waiting for a week. Then they ate, and the captain slept until the tide turned.\n\n"
-)
 
 
 def evidence(network: BayesianNetwork, rows: int, missing: float) -> np.ndarray:
@@ -109,41 +105,22 @@ def against_scikit_learn(source: BayesianNetwork, nodes: list[str], count: int) 
     }
 
 
-def operations(rels: str | None) -> list[dict]:
-    records = []
-
-    def record(work: str, call):
-        result, seconds = timed(call)
-        records.append(
-            {"work": work, "seconds": seconds, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10}
-        )
-        return result
-
-    for preset, sizes in (("fast", (1, 10, 100, 1000)), ("default", (1, 10, 100))):
-        network = relations.Network.pretrained(preset)
-        record(f"annotate, {preset}, first call", lambda network=network: network.annotate("It rained, so we left."))
-        for size in sizes:
-            text = "".join(TEXT.replace("a week", f"{size + day} days") for day in range(size))  # nothing is cached
-            record(f"annotate, {preset}, {len(text.split()):,} words", lambda n=network, t=text: n.annotate(t))
-    if rels:
-        for preset, network in (
-            ("paper", relations.Network.paper()),
-            ("fast", relations.Network.fast()),
-            ("default", relations.Network()),
-        ):
-            documents = record("read", lambda: relations.read(rels))
-            record(f"fit, {preset}", lambda n=network, d=documents: n.fit(d))
-    return records
+def training(rels: str) -> None:
+    documents = relations.read(rels)
+    _, seconds = timed(lambda: relations.Network().fit(documents))
+    links, peak = sum(len(each.links) for each in documents), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"Network().fit on {links:,} links, with encoding: {seconds:.0f} s, {peak:,} MB at the peak\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--rels", help="also time reading this corpus, and fitting each preset on it")
+    parser.add_argument("--rels", help="also time training on this corpus")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
-    own = pd.DataFrame(operations(arguments.rels))  # first, so that the peers' memory is not counted
+    if arguments.rels:  # first, so that the peers' memory is not counted
+        training(arguments.rels)
 
     network = relations.Network.pretrained("fast").network_
     features = [node for node in network.states_ if node not in ("relation", "granularity")]
@@ -154,7 +131,6 @@ def main() -> None:
     table = pd.DataFrame(records).eval("speed_up = peer_s / ours_s")
     print(f"P(relation | evidence) for {arguments.rows:,} rows; a peer's time is scaled up from its peer_rows")
     print(table.to_string(index=False, float_format="{:.3g}".format))
-    print("\n" + own.to_string(index=False, float_format="{:.3g}".format))
 
 
 if __name__ == "__main__":
