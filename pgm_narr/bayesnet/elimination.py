@@ -6,7 +6,7 @@ the batch is split into the rows that observe some node, which then drops out of
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -14,7 +14,8 @@ import numpy as np
 
 from pgm_narr import limits
 
-_WORTH_A_SPLIT = 200_000  # cells; planning for another batch costs about as much as a table of this size
+_WORTH_A_SPLIT = 1_000_000  # cells; planning for another batch costs about as much as a table of this size
+_SAFE_GAP = 300.0  # two log scores this far under their peaks still have a product above 0
 _WORKING_CELLS = 4_000_000  # past this a batch is halved, if there is no node to split it on
 
 
@@ -146,9 +147,26 @@ class _Batch:
         for potential in potentials:
             file(potential)
         for step, node in enumerate(order):
-            file(_summed_out(self._product(buckets[step]), node))
+            file(self._without(node, buckets[step]))
             buckets[step] = []
         return self._product(buckets[-1])
+
+    def _without(self, node: int, potentials: list[_Potential]) -> _Potential:
+        """The product, summed over the node. Its last step is a contraction, which never makes the largest table."""
+        *others, largest = sorted(potentials, key=lambda each: math.prod(each.tables.shape[:-1]))
+        if not others:
+            return _summed_out(largest, node)
+        sides = self._product(others), largest
+        peaks = [_peak(side.tables, side.nodes.index(node)) for side in sides]
+        gaps = [side.tables - peak for side, peak in zip(sides, peaks, strict=True)]
+        if any(((gap < -_SAFE_GAP) & (gap > -np.inf)).any() for gap in gaps):
+            return _summed_out(self._join(*sides), node)
+        nodes, case_of_row, align = self._pairing(*sides)
+        axes, kept = range(len(nodes) + 1), [axis for axis in range(len(nodes) + 1) if axis != nodes.index(node)]
+        tables = np.log(np.einsum(align(0, np.exp(gaps[0])), axes, align(1, np.exp(gaps[1])), axes, kept))
+        for side, peak in enumerate(peaks):
+            tables += align(side, peak).squeeze(nodes.index(node))
+        return _Potential(tuple(other for other in nodes if other != node), tables, case_of_row)
 
     def _product(self, potentials: list[_Potential]) -> _Potential:
         """Small potentials are joined into groups first, so that few joins have a case for every row."""
@@ -161,6 +179,13 @@ class _Batch:
         return reduce(self._join, sorted(groups, key=lambda each: len(each.nodes)))
 
     def _join(self, left: _Potential, right: _Potential) -> _Potential:
+        nodes, case_of_row, align = self._pairing(left, right)
+        return _Potential(nodes, align(0, left.tables) + align(1, right.tables), case_of_row)
+
+    def _pairing(
+        self, left: _Potential, right: _Potential
+    ) -> tuple[tuple[int, ...], np.ndarray | None, Callable[[int, np.ndarray], np.ndarray]]:
+        """The nodes and cases of a product, and a function that lays out the tables of side 0 or 1 for it."""
         nodes = tuple(sorted({*left.nodes, *right.nodes}))
         picks: tuple[np.ndarray | None, np.ndarray | None]
         if left.case_of_row is None or right.case_of_row is None:
@@ -176,11 +201,12 @@ class _Batch:
         if self.rows > 1 and cases > 1 and cells > _WORKING_CELLS:
             raise _Split(None)
 
-        def aligned(potential: _Potential, pick: np.ndarray | None) -> np.ndarray:
-            tables = potential.tables if pick is None else potential.tables.take(pick, axis=-1)
-            return tables.reshape(*(self.sizes[node] if node in potential.nodes else 1 for node in nodes), -1)
+        def align(side: int, tables: np.ndarray) -> np.ndarray:
+            pick, own = picks[side], (left, right)[side].nodes
+            picked = tables if pick is None else tables.take(pick, axis=-1)
+            return np.expand_dims(picked, [axis for axis, node in enumerate(nodes) if node not in own])
 
-        return _Potential(nodes, aligned(left, picks[0]) + aligned(right, picks[1]), case_of_row)
+        return nodes, case_of_row, align
 
 
 def _ancestors(families: Sequence[tuple[int, ...]], nodes: list[int]) -> list[int]:
@@ -223,10 +249,15 @@ def _indicator(node: int, size: int, states: np.ndarray) -> _Potential:
     return _Potential((node,), np.where(allowed, 0.0, -np.inf), case_of_row)
 
 
+def _peak(tables: np.ndarray, axis: int) -> np.ndarray:
+    peak = tables.max(axis=axis, keepdims=True)
+    peak[peak == -np.inf] = 0.0
+    return peak
+
+
 def _summed_out(potential: _Potential, node: int) -> _Potential:
     axis = potential.nodes.index(node)
-    peak = potential.tables.max(axis=axis, keepdims=True)
-    peak[np.isneginf(peak)] = 0.0
+    peak = _peak(potential.tables, axis)
     shifted = potential.tables - peak
     tables = np.log(np.exp(shifted, out=shifted).sum(axis=axis)) + peak.squeeze(axis)
     return _Potential(tuple(other for other in potential.nodes if other != node), tables, potential.case_of_row)

@@ -165,6 +165,11 @@ def test_thousands_of_features_and_huge_soft_evidence_stay_normalised():
     np.testing.assert_allclose(network.posterior("y", evidence, soft={"y": [1e6, 1e6]}), [[0.5, 0.5]], atol=1e-6)
 
 
+def test_no_soft_evidence_outvotes_an_impossibility():
+    answer = weather().posterior("rain", {"rain": "yes"}, soft={"grass": [1e9, 0.0]})
+    np.testing.assert_array_equal(answer, [[0.0, 1.0]])
+
+
 def test_counts_are_smoothed_and_rows_count_where_they_are_complete():
     rows = {"rain": ["yes", "yes", "no", None], "grass": ["wet", None, "dry", "wet"]}
     network = BayesianNetwork([("rain", "grass")], WEATHER | {"rain": ["no", "yes", "hail"]}).fit(rows).fit(rows)
