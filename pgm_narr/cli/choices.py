@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pgm_narr.cli.common import saved_or_pretrained
 from pgm_narr.errors import InputError
 
 if TYPE_CHECKING:
@@ -110,14 +111,6 @@ def new_tagger(preset: Preset, **params: Any) -> "Tagger":
 
 def fitted_tagger(model: Path | None, preset: Preset | None = None) -> "Tagger":
     """The saved tagger, or else the pretrained one."""
-    from pgm_narr import load
     from pgm_narr.propp import Tagger
 
-    if model is None:
-        return Tagger.pretrained(str(preset or Preset.default))
-    if preset is not None:
-        raise InputError("give --model or --preset, not both: a saved tagger keeps the preset that it was trained with")
-    tagger = load(model)
-    if not isinstance(tagger, Tagger):
-        raise InputError(f"{model}: it holds a {type(tagger).__name__}, not a tagger of Propp's functions")
-    return tagger
+    return saved_or_pretrained(Tagger, "a tagger of Propp's functions", model, preset)

@@ -139,3 +139,17 @@ def progress(
         for number, item in enumerate(items, 1):
             bar.update(task, completed=count() if count else number)
             yield item
+
+
+def saved_or_pretrained(kind: Any, described: str, model: Path | None, preset: str | None) -> Any:
+    """The model of this class in the file, or else the class's pretrained one."""
+    from pgm_narr import load
+
+    if model is None:
+        return kind.pretrained(str(preset or "default"))
+    if preset is not None:
+        raise InputError("give --model or --preset, not both: a saved model keeps the preset that it was trained with")
+    loaded = load(model)
+    if not isinstance(loaded, kind):
+        raise InputError(f"{model}: it holds a {type(loaded).__name__}, not {described}")
+    return loaded

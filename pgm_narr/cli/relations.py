@@ -22,6 +22,7 @@ from pgm_narr.cli.common import (
     emit_page,
     emit_report,
     read_stdin,
+    saved_or_pretrained,
     say,
     wants_page,
 )
@@ -231,14 +232,6 @@ def _new(preset: Preset | None, structure: str | None, encoder: str | None, feat
 
 
 def _fitted(model: Path | None, preset: Preset | None) -> "Network":
-    from pgm_narr import load
     from pgm_narr.relations import Network
 
-    if model is None:
-        return Network.pretrained(str(preset or Preset.default))
-    if preset is not None:
-        raise InputError("give --model or --preset, not both: a saved network keeps the preset it was trained with")
-    network = load(model)
-    if not isinstance(network, Network):
-        raise InputError(f"{model}: it holds a {type(network).__name__}, not a network of relations")
-    return network
+    return saved_or_pretrained(Network, "a network of relations", model, preset)
