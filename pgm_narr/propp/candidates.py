@@ -7,6 +7,7 @@ import numpy as np
 
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference.allowed import hard_parts
+from pgm_narr.propp import phrase_labels
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.logistic import sigmoid
 from pgm_narr.propp.phrase_labels import FUNCTION_OF, LABELS, NO_ONSET, ONSET_RANKS, ONSETS, ONSETS_OF, onset_scores
@@ -59,9 +60,10 @@ class Candidates(NamedTuple):
         """The allowed labels whose onsets have the most `gains`, with the moves and continuations that score best."""
         table = np.full((graph.length, len(FUNCTIONS)), -2.0)
         table[self.phrases, np.arange(len(FUNCTIONS))] = gains
-        factors: list = [onset_scores(table, "gain", 1.0), *hard_parts(graph.compile())]
+        factors = [onset_scores(table, "gain", 1.0), *hard_parts(graph.compile())]
         functions = [FUNCTION_OF[label] for label in FactorGraph(LABELS, factors).decode().labels]
-        return graph.decode(given=[ONSETS_OF[each] if each else NO_ONSET for each in functions]).labels
+        chosen = [ONSETS_OF[each] if each else NO_ONSET for each in functions]
+        return graph.with_factors(phrase_labels.fresh_misfortunes()).decode(given=chosen).labels
 
 
 def matches(story: Story, found: Iterable[tuple[str, int]]) -> list[bool]:

@@ -85,6 +85,19 @@ def moves() -> Automaton:
     return Automaton.from_step(LABELS, False, step, name="moves")
 
 
+@cache
+def fresh_misfortunes() -> Automaton:
+    """Propp's definition of a move: once one misfortune is being answered, another belongs to a new move."""
+
+    def step(stage: str, label: str) -> tuple[str, float] | None:
+        stage, function = "calm" if label.startswith(NEW_MOVE) else stage, FUNCTION_OF[label]
+        if function in ("A", "a"):
+            return None if stage == "answered" else ("struck", 0.0)
+        return "answered" if stage == "struck" and RANK.get(function or "", 0) > RANK["depart"] else stage, 0.0
+
+    return Automaton.from_step(LABELS, "calm", step, name="fresh misfortunes")
+
+
 def onsets(story: Story) -> list[str | None]:
     """The segments' labels, with new moves marked. Without move numbers, each fresh misfortune opens one."""
     numbered = any(segment.move for segment in story.segments)

@@ -61,7 +61,7 @@ def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range
 
 def find_speech(text: str, start: int = 0, end: int | None = None) -> list[Range]:
     """The quoted runs, with their marks. One that is left open ends with its paragraph or at the next opening mark."""
-    runs = []
+    runs: list[Range] = []
     for first, last in _between(text, _PARAGRAPH_BREAK, start, len(text) if end is None else end):
         opened = None
         for mark in _QUOTE.finditer(text, first, last):
