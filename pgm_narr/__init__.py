@@ -24,7 +24,18 @@ _HOMES = {
     "loading": "load",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-_SUBPACKAGES = ("bayesnet", "datasets", "evaluation", "inference", "limits", "plot", "propp", "relations", "testing", "text")
+_SUBPACKAGES = (
+    "bayesnet",
+    "datasets",
+    "evaluation",
+    "inference",
+    "limits",
+    "plot",
+    "propp",
+    "relations",
+    "testing",
+    "text",
+)
 
 if TYPE_CHECKING:
     from pgm_narr.errors import *  # noqa: F403

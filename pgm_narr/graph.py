@@ -143,7 +143,8 @@ class FactorGraph(Displayed):
 
     def __repr__(self) -> str:
         names = ", ".join(factor.name for factor in self.factors)
-        return f"FactorGraph({'any' if self._length is None else self._length} positions × {len(self.labels)} labels; {names})"
+        length = "any" if self._length is None else self._length
+        return f"FactorGraph({length} positions × {len(self.labels)} labels; {names})"
 
 
 def unique_names(wanted: Iterable[str]) -> list[str]:
