@@ -162,7 +162,7 @@ def _scaled(
 
 
 @inlined
-def _shares(
+def arc_shares(
     weights: np.ndarray, local: np.ndarray, targets: np.ndarray, futures: np.ndarray, terms: np.ndarray
 ) -> tuple[float, float]:
     """Fill `terms` with each arc's weight relative to the best one's. Returns the best log weight, and their sum."""
@@ -195,7 +195,7 @@ def _in_logs(
     for t in range(length - 1, -1, -1):
         largest = -np.inf
         for state in range(n_states):
-            peak, total = _shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
+            peak, total = arc_shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
             futures[t, state] = peak + np.log(total)
             largest = max(largest, futures[t, state])
         if largest == -np.inf:
@@ -215,7 +215,7 @@ def _in_logs(
         for state in range(n_states):
             if here[state] == 0:
                 continue
-            peak, total = _shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
+            peak, total = arc_shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
             for label in range(n_labels):
                 flow = here[state] * terms[label] / total
                 if flow > 0:

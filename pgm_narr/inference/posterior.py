@@ -7,6 +7,7 @@ import numpy as np
 from pgm_narr import checks, limits
 from pgm_narr.errors import SearchFailed
 from pgm_narr.inference.allowed import hard_parts
+from pgm_narr.inference.ancestral import sample_paths
 from pgm_narr.inference.exact import exact
 from pgm_narr.inference.folding import fold_counts, fold_leaf_automata
 from pgm_narr.inference.forward_backward import expectations, log_futures
@@ -48,23 +49,6 @@ def sample(
     weights = np.exp(log_weights - log_weights.max())
     drawn = random.choice(len(paths), n, p=weights / weights.sum())
     return Samples(lattice.labels.names(paths[drawn]), _summarise(lattice, runs).effective_sample_size)
-
-
-def sample_paths(lattice: Lattice, n: int, random: np.random.Generator) -> np.ndarray:
-    """Exact draws (n × positions) from the composed lattice alone."""
-    log_partition, futures = log_futures(lattice.machine, lattice.local)
-    if log_partition == -np.inf:
-        raise lattice.infeasible()
-    paths, states = np.empty((n, lattice.length), np.int32), np.zeros(n, int)
-    for t in range(lattice.length if n else 0):
-        occupied, rows = np.unique(states, return_inverse=True)
-        logits = lattice.arc_scores(t, occupied) + futures[t + 1][lattice.next_state[occupied]]
-        reached = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1)
-        drawn, labels = random.random(n) * reached[rows, -1], np.zeros(n, int)
-        for column in reached.T[:-1]:  # a column at a time, so that memory does not grow as samples × labels
-            labels += column[rows] <= drawn
-        paths[:, t], states = labels, lattice.next_state[states, labels]
-    return paths
 
 
 def _expected(uses: np.ndarray, scores: np.ndarray) -> float:

@@ -19,8 +19,8 @@ from pgm_narr.experts import Neural
 from pgm_narr.experts.base import Targets, check_lengths
 from pgm_narr.factors import Factor, Pairwise, Unary
 from pgm_narr.graph import FactorGraph
+from pgm_narr.inference.ancestral import sample_paths
 from pgm_narr.inference.forward_backward import log_futures
-from pgm_narr.inference.posterior import sample_paths
 from pgm_narr.lattice import Lattice
 from pgm_narr.model.autograd import LogPartition
 
@@ -88,6 +88,7 @@ class _Story:
         self.evidence = graph.given(list(labels)).factors[-1]
         assert isinstance(self.evidence, Unary)
         self.known = self.evidence.scores[:, None, :]
+        self.path = self.known[:, 0].argmax(axis=1) if ((self.known == 0).sum(axis=2) == 1).all() else None
         self.local = []
         for factor in self.lattice.factors:
             if isinstance(factor, Unary) and factor.name not in modules:
@@ -97,8 +98,8 @@ class _Story:
 
     def is_allowed(self) -> bool:
         lattice = self.lattice
-        if ((self.known == 0).sum(axis=2) == 1).all():
-            return lattice.score(self.known[:, 0].argmax(axis=1)) > -np.inf
+        if self.path is not None:  # no holes
+            return lattice.score(self.path) > -np.inf
         return log_futures(lattice.machine, lattice.local + self.known)[0] > -np.inf
 
     def scores(self, weights: Mapping[str, Any]) -> Any:
@@ -115,9 +116,11 @@ class _Story:
         early = [
             factor.replace(name=name, weight=weights[name]) for name, factor in factors.items() if name not in late
         ]
-        free, clamped = self.lattice.with_factors(early), self.lattice.with_factors([*early, self.evidence])
-        holes = ((self.known == 0).sum(axis=2) > 1).any()
-        agreeing = sample_paths(clamped, DRAWS // 10 if holes else 1, random)
+        free = self.lattice.with_factors(early)
+        if self.path is None:
+            agreeing = sample_paths(free.with_factors([*early, self.evidence]), DRAWS // 10, random)
+        else:
+            agreeing = self.path[None]
         paths = np.concatenate([agreeing, sample_paths(free, DRAWS, random)])
         columns = np.column_stack([_alone(self.lattice, factors.get(name), paths) for name in weights])
         offsets = np.where(columns.min(axis=1) > -np.inf, -free.score_paths(paths), -np.inf)
