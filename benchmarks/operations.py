@@ -69,7 +69,10 @@ def main(words):
             if not words or any(word in name for word in words):
                 times, megabytes = measure(name)
                 cells = " | ".join(f"{each:.2g}" if each < 10 else f"{each:.0f}" for each in times)
-                print(f"| {name} | {smallest} {unit} | {cells} | {megabytes:.0f} |", flush=True)
+                print(
+                    f"| {name} | {smallest} {unit.removesuffix('s') if smallest == 1 else unit} | {cells} | {megabytes:.0f} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":
