@@ -69,10 +69,8 @@ def main(words):
             if not words or any(word in name for word in words):
                 times, megabytes = measure(name)
                 cells = " | ".join(f"{each:.2g}" if each < 10 else f"{each:.0f}" for each in times)
-                print(
-                    f"| {name} | {smallest} {unit.removesuffix('s') if smallest == 1 else unit} | {cells} | {megabytes:.0f} |",
-                    flush=True,
-                )
+                size = f"{smallest} {unit.removesuffix('s') if smallest == 1 else unit}"
+                print(f"| {name} | {size} | {cells} | {megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
