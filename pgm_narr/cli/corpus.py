@@ -1,5 +1,6 @@
 """Drive a corpus run from a command: progress, output, the journal, and the exit status."""
 
+import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -10,6 +11,7 @@ import typer
 
 from pgm_narr.cli.common import Records, progress, report, say
 from pgm_narr.errors import InputError
+from pgm_narr.files import read_bytes
 
 if TYPE_CHECKING:
     from pgm_narr.corpus_run import CorpusRun
@@ -18,6 +20,11 @@ ResumeOption = Annotated[
     bool, typer.Option("--resume", help="Reuse what an interrupted run to this --output finished.")
 ]
 _WORTH_A_RATE = 1_000
+
+
+def model_version(model: Path | None, preset: str | None) -> str:
+    """For a run's `settings`: it changes with the model file's content, or with the preset."""
+    return hashlib.sha256(read_bytes(model)).hexdigest() if model else str(preset)
 
 
 def run_corpus(
@@ -48,9 +55,10 @@ def run_corpus(
                 write(records(results))
             else:
                 finished = list(results)
-                if len(run.failures) < len(set(run.files)):
+                any_good = len(run.failures) < len(set(run.files))
+                if any_good:
                     write(records(finished))
-                if len(run.failures) < len(set(run.files)) or not run.done:
+                if any_good or not run.done:
                     journal.path.unlink(missing_ok=True)
     finally:
         if journal is not None and journal.path.exists():

@@ -1,6 +1,5 @@
 """`pgm-narr relations`: tag, train and evaluate."""
 
-import hashlib
 import sys
 from collections.abc import Sequence
 from enum import StrEnum
@@ -26,9 +25,9 @@ from pgm_narr.cli.common import (
     say,
     wants_page,
 )
-from pgm_narr.cli.corpus import ResumeOption, run_corpus
+from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
 from pgm_narr.errors import InputError
-from pgm_narr.files import expand, read_bytes
+from pgm_narr.files import expand
 
 if TYPE_CHECKING:
     from pgm_narr.relations import Document, Network
@@ -122,7 +121,7 @@ def tag(
         jobs=jobs,
         scheduler=scheduler,
     )
-    version = hashlib.sha256(read_bytes(model)).hexdigest() if model else preset
+    version = model_version(model, preset)
     run_corpus(run, write, output, resume, f"{version} {mode} {use_granularity} {as_page}")
 
 

@@ -1,4 +1,3 @@
-import hashlib
 import sys
 from itertools import groupby
 from operator import itemgetter
@@ -23,9 +22,8 @@ from pgm_narr.cli.common import (
     text_output,
     wants_page,
 )
-from pgm_narr.cli.corpus import ResumeOption, run_corpus
+from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
 from pgm_narr.errors import InputError
-from pgm_narr.files import read_bytes
 
 _SEGMENT_COLUMNS = ("segment", "optimal", "gold")
 _SPAN_COLUMNS = ("start", "end", "anchor", "tale", "move", "probability", "runners_up")
@@ -98,7 +96,7 @@ def tag(
         jobs=jobs,
         scheduler=scheduler,
     )
-    version = hashlib.sha256(read_bytes(model)).hexdigest() if model else preset
+    version = model_version(model, preset)
     run_corpus(run, write, output, resume, f"{version} {decoder} {probabilities} {threshold} {as_page}")
 
 

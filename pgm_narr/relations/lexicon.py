@@ -16,7 +16,6 @@ _EVENT_CLASSES = {
     "depend lie stand sit stay cost weigh represent",
 }
 EVENT_CLASS = {lemma: name for name, lemmas in _EVENT_CLASSES.items() for lemma in lemmas.split()}
-EVENT_CLASSES = ("occurrence", *_EVENT_CLASSES)
 
 PHRASAL_MARKERS = frozenset(
     "as a result|as soon as|as long as|as well as|as if|as though|at first|at last|after all|because of|due to|"
