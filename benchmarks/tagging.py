@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from pgm_narr import propp
-from pgm_narr.files import read_text
+from pgm_narr.io.files import read_text
 from pgm_narr.propp.phrases import Tale
 from pgm_narr.text import encoder
 from pgm_narr.text.sentences import split_sentences, split_words

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import pgm_narr as pn
-from pgm_narr.tables import save_records
+from pgm_narr.io.tables import save_records
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from clause_corpus import write_corpus

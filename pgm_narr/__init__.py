@@ -3,14 +3,19 @@
 Public names load on first use, so importing the package costs almost nothing.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pgm_narr.core import limits
+
 __version__ = "0.1.0"
 
+sys.modules[f"{__name__}.limits"] = limits  # its public name, for `import pgm_narr.limits`
+
 _HOMES = {
-    "errors": "Infeasible InputError LimitError MissingDependency ModelFileError NotFitted PgmNarrError SearchFailed "
-    "DownloadFailed Unsupported",
+    "core.errors": "Infeasible InputError LimitError MissingDependency ModelFileError NotFitted PgmNarrError "
+    "SearchFailed DownloadFailed Unsupported",
     "factors": "Automaton Counts Factor Global Pairwise Unary at_least at_most forbid_transition global_factor pattern "
     "precedence",
     "lattice": "Lattice",
@@ -29,16 +34,16 @@ _SUBPACKAGES = (
     "datasets",
     "evaluation",
     "inference",
-    "limits",
     "plot",
     "propp",
     "relations",
+    "tagging",
     "testing",
     "text",
 )
 
 if TYPE_CHECKING:
-    from pgm_narr.errors import *  # noqa: F403
+    from pgm_narr.core.errors import *  # noqa: F403
     from pgm_narr.evaluation import compare as compare
     from pgm_narr.experts import *  # noqa: F403
     from pgm_narr.factors import *  # noqa: F403
@@ -61,4 +66,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOME_OF, *_SUBPACKAGES])
+    return sorted([*_HOME_OF, *_SUBPACKAGES, "limits"])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pgm_narr.errors import DownloadFailed, InputError, unknown
-from pgm_narr.files import PathLike, read_text
+from pgm_narr.core.errors import DownloadFailed, InputError, unknown
+from pgm_narr.io.files import PathLike, read_text
 from pgm_narr.propp import Story, bundled
 
 _GITHUB = "https://raw.githubusercontent.com"

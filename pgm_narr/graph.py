@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_narr import checks, inference
-from pgm_narr.display import Displayed
-from pgm_narr.errors import InputError
+from pgm_narr import inference
+from pgm_narr.core import checks
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors import Factor, Pairwise, Unary
-from pgm_narr.labels import Label, Labels
 from pgm_narr.lattice import Backbone, Decoding, Lattice, Posterior, Samples
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from pgm_narr.estimator import Saveable
-from pgm_narr.files import PathLike
-from pgm_narr.model import storage
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.io import storage
+from pgm_narr.io.files import PathLike
 
 _PACKAGES = ("bayesnet", "propp", "relations", "text")
 

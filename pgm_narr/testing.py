@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.errors import Infeasible, SearchFailed, Unsupported
+from pgm_narr.core.errors import Infeasible, SearchFailed, Unsupported
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert
 from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference import Method
-from pgm_narr.labels import Label, Labels
 
 SHAPES = ("Pairwise", "Automaton", "Counts", "Global")
 _MOST_SEQUENCES = 1_500

@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from pgm_narr.files import replacing_text
+from pgm_narr.io.files import replacing_text
 
 
 def executed(path: Path) -> nbformat.NotebookNode:

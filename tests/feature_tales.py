@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pgm_narr import propp, tables
+from pgm_narr import propp
+from pgm_narr.io import tables
 
 PLOT = ("alpha", "A", "B", "depart", "H", "I", "K", "return", "W")
 

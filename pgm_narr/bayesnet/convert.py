@@ -10,7 +10,7 @@ from pomegranate.distributions import Categorical, ConditionalCategorical
 
 from pgm_narr.bayesnet.rows import MISSING, States
 from pgm_narr.bayesnet.structure import Edges
-from pgm_narr.errors import InputError, Unsupported
+from pgm_narr.core.errors import InputError, Unsupported
 
 if TYPE_CHECKING:
     from pgm_narr.bayesnet.network import BayesianNetwork

@@ -12,7 +12,7 @@ from functools import reduce
 
 import numpy as np
 
-from pgm_narr import limits
+from pgm_narr.core import limits
 
 _WORTH_A_SPLIT = 1_000_000  # cells; planning for another batch costs about as much as a table of this size
 _SAFE_GAP = 300.0  # two log scores this far under their peaks still have a product above 0

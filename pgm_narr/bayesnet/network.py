@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pgm_narr import checks, limits
 from pgm_narr.bayesnet import elimination
 from pgm_narr.bayesnet.rows import States, as_columns, encode, is_missing, seen_states
 from pgm_narr.bayesnet.structure import edge_list
-from pgm_narr.display import Displayed
-from pgm_narr.errors import Infeasible, InputError, unknown
-from pgm_narr.estimator import Estimator
-from pgm_narr.files import PathLike
+from pgm_narr.core import checks, limits
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import Infeasible, InputError, unknown
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.io.files import PathLike
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -212,7 +212,7 @@ class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork")
         return cls(*read_pomegranate(model, states)).fit([])
 
     def save(self, path: PathLike) -> list[str]:
-        from pgm_narr.model.storage import save
+        from pgm_narr.io.storage import save
 
         self.check_fitted()
         return save(self, path)

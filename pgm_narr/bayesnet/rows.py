@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
 
 MISSING = -1
 States = Mapping[str, Sequence[Hashable]]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pgm_narr.bayesnet.rows import as_columns, seen_states, state_numbers
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
 
 Edges = list[tuple[str, str]]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgm_narr.cli.common import saved_or_pretrained
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 if TYPE_CHECKING:
     from pgm_narr.propp import Story, Tagger

@@ -11,9 +11,9 @@ from typing import Annotated, Any, TextIO, TypeVar
 
 import typer
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError
-from pgm_narr.files import decode_text, replacing_text
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.files import decode_text, replacing_text
 
 STDIN = Path("-")
 Item = TypeVar("Item")
@@ -76,7 +76,7 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], has_pages: 
 
 def emit(records: Records, format: str | None, output: Path | None, columns: Sequence[str] | None = None) -> None:
     """Stream records to standard output, or to a file that is replaced only once it is whole."""
-    from pgm_narr import tables
+    from pgm_narr.io import tables
 
     if output is None:
         tables.write_records(records, sys.stdout, format or "table", columns)
@@ -86,7 +86,7 @@ def emit(records: Records, format: str | None, output: Path | None, columns: Seq
 
 def emit_report(sections: Mapping[str, Records], format: str | None, output: Path | None) -> None:
     """Several titled tables. Other formats than `table` get one list of records, each with its `section`."""
-    from pgm_narr import tables
+    from pgm_narr.io import tables
 
     if (format or tables.format_of(output)) != "table":
         rows = [{"section": title, **record} for title, records in sections.items() for record in records]

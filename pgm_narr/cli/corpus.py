@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgm_narr.cli.common import Records, progress, report, say
-from pgm_narr.errors import InputError
-from pgm_narr.files import read_bytes
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.files import read_bytes
 
 if TYPE_CHECKING:
-    from pgm_narr.corpus_run import CorpusRun
+    from pgm_narr.cli.corpus_run import CorpusRun
 
 ResumeOption = Annotated[
     bool, typer.Option("--resume", help="Reuse what an interrupted run to this --output finished.")
@@ -34,7 +34,7 @@ def run_corpus(
 
     Bad files are reported last, and make the exit status 1. If no file was good, an earlier output stays as it is.
     """
-    from pgm_narr.corpus_run import Journal
+    from pgm_narr.cli.corpus_run import Journal
 
     journal = None
     if output is not None and (output.is_file() or not output.exists()):

@@ -5,7 +5,7 @@ import typer
 from pgm_narr.cli import choices
 from pgm_narr.cli.choices import Preset
 from pgm_narr.cli.common import FormatOption, JobsOption, OutputOption, SchedulerOption, check_output, emit_report
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 
 def evaluate(

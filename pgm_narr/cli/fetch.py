@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
 
 
 def fetch(

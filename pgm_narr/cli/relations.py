@@ -26,8 +26,8 @@ from pgm_narr.cli.common import (
     wants_page,
 )
 from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
-from pgm_narr.errors import InputError
-from pgm_narr.files import expand
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.files import expand
 
 if TYPE_CHECKING:
     from pgm_narr.relations import Document, Network
@@ -89,8 +89,8 @@ def tag(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Give each clause its relation and granularity."""
-    from pgm_narr import tables
-    from pgm_narr.corpus_run import CorpusRun
+    from pgm_narr.cli.corpus_run import CorpusRun
+    from pgm_narr.io import tables
     from pgm_narr.plot.clause_sections import Sections
     from pgm_narr.relations.reading import SUFFIXES
     from pgm_narr.relations.records import Labeller, PlainText, is_plain

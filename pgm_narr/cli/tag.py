@@ -23,7 +23,7 @@ from pgm_narr.cli.common import (
     wants_page,
 )
 from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 _SEGMENT_COLUMNS = ("segment", "optimal", "gold")
 _SPAN_COLUMNS = ("start", "end", "anchor", "tale", "move", "probability", "runners_up")
@@ -53,8 +53,8 @@ def tag(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Label tales with Propp's functions."""
-    from pgm_narr import tables
-    from pgm_narr.corpus_run import CorpusRun
+    from pgm_narr.cli.corpus_run import CorpusRun
+    from pgm_narr.io import tables
     from pgm_narr.plot.tale_sections import Sections
     from pgm_narr.propp.records import Labeller, has_segments, plain_story, read_for_tagging
 
@@ -102,7 +102,7 @@ def tag(
 
 def _write_tales(records: Records, output: Path | None) -> None:
     """Each tale's spans, then its formula."""
-    from pgm_narr import tables
+    from pgm_narr.io import tables
 
     with text_output(output) as stream:
         for index, ((file, tale), group) in enumerate(groupby(records, itemgetter("file", "tale"))):

@@ -5,7 +5,7 @@ import typer
 
 from pgm_narr.cli import choices
 from pgm_narr.cli.common import check_output, say
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 
 def train(

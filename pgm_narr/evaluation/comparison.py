@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pgm_narr.errors import InputError, LimitError, SearchFailed, Unsupported
+from pgm_narr.core.errors import InputError, LimitError, SearchFailed, Unsupported
+from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation.metrics import accuracy
-from pgm_narr.parallel import imap
 
 if TYPE_CHECKING:
     import pandas

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from pgm_narr.errors import InputError
-from pgm_narr.estimator import clone
-from pgm_narr.parallel import imap
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.estimator import clone
+from pgm_narr.core.parallel import imap
 
 
 class Fold(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 Grouped = Sequence[Sequence[Any]]
 RESAMPLES = 2_000

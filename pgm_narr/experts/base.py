@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.estimator import Estimator
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.core.labels import HOLE, Label, Labels
 from pgm_narr.factors import Factor, Unary
-from pgm_narr.labels import HOLE, Label, Labels
 
 Targets = Sequence[Sequence[Label | None]]
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from pgm_narr.core.labels import HOLE, Label
 from pgm_narr.experts.base import Expert, Targets, smoothed_logs
 from pgm_narr.factors import Counts
-from pgm_narr.labels import HOLE, Label
 
 
 class Cardinality(Expert, saved_as="Cardinality"):

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.jit import kernel
 from pgm_narr.experts.base import RowExpert, smoothed_logs
-from pgm_narr.jit import kernel
 
 _BLOCK = 512  # training rows whose distances stay in the fastest cache together
 _QUERIES = 64  # rows scored while a block is there

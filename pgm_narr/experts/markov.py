@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import checks, limits
-from pgm_narr.errors import InputError
+from pgm_narr.core import checks, limits
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.labels import HOLE, Label, Labels
 from pgm_narr.experts.base import Expert, Targets, smoothed_logs
 from pgm_narr.factors import Automaton
 from pgm_narr.factors.algebra import check_size
-from pgm_narr.labels import HOLE, Label, Labels
 
 
 class MarkovChain(Expert, saved_as="MarkovChain"):

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr.errors import ModelFileError
+from pgm_narr.core.errors import ModelFileError
+from pgm_narr.core.labels import Label
 from pgm_narr.experts.base import Expert, Targets
 from pgm_narr.factors import Unary
-from pgm_narr.labels import Label
 
 
 class Neural(Expert, saved_as="Neural"):

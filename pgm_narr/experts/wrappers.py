@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError, ModelFileError
-from pgm_narr.estimator import clone
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError, ModelFileError
+from pgm_narr.core.estimator import clone
 from pgm_narr.experts.base import RowExpert, smoothed_logs
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm_narr import limits
+from pgm_narr.core import limits
 
 
 def check_size(states: int, labels: int, what: str, advice: str = "") -> None:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pgm_narr import checks, limits
-from pgm_narr.display import Displayed
-from pgm_narr.errors import InputError
+from pgm_narr.core import checks, limits
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors import algebra, openfst
 from pgm_narr.factors.base import Factor, frozen, take_columns
-from pgm_narr.labels import Label, Labels
 
 if TYPE_CHECKING:
     import networkx

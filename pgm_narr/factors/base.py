@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.estimator import Saveable
-from pgm_narr.labels import Label, Labels
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.core.labels import Label, Labels
 
 SILENT = -1
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr import checks
+from pgm_narr.core import checks
+from pgm_narr.core.labels import Label
 from pgm_narr.factors.algebra import check_size
 from pgm_narr.factors.automaton import Automaton
-from pgm_narr.labels import Label
 
 
 def breach_score(penalty: float | None) -> float:

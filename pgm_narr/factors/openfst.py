@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors.algebra import check_size
-from pgm_narr.labels import Label, Labels
 
 
 def write(next_state: np.ndarray, weights: np.ndarray, start: int, final: np.ndarray, labels: Iterable[Label]) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors.automaton import Automaton
 from pgm_narr.factors.constraints import breach_score
-from pgm_narr.labels import Label, Labels
 
 _TOKEN = re.compile(r"""\[\^|\{\d{1,9}(?:,\d{0,9})?\}|"[^"]*"|[^\s.*+?|()\[\]{}"^$]+|\S""")
 _REPEATS = {"*": (0, None), "+": (1, None), "?": (0, 1)}

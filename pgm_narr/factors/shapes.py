@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors.base import Factor, frozen, take_columns
-from pgm_narr.labels import Label, Labels
 
 
 class Unary(Factor, saved_as="Unary"):

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from pgm_narr.core.labels import Label
 from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
-from pgm_narr.labels import Label
 from pgm_narr.lattice import Lattice
 
 

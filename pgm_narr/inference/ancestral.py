@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pgm_narr.core.jit import kernel
 from pgm_narr.inference.forward_backward import arc_shares, log_futures
-from pgm_narr.jit import kernel
 from pgm_narr.lattice import Lattice
 
 

@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from pgm_narr.errors import Infeasible
+from pgm_narr.core.errors import Infeasible
 from pgm_narr.inference.forward_backward import expectations
 from pgm_narr.inference.posterior import by_label
 from pgm_narr.inference.viterbi import best_paths

@@ -1,6 +1,6 @@
 """Beam search."""
 
-from pgm_narr import checks, limits
+from pgm_narr.core import checks, limits
 from pgm_narr.inference.frontier import unpacked
 from pgm_narr.inference.lookahead import Lookahead
 from pgm_narr.inference.search import Search

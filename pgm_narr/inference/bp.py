@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError, SearchFailed
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError, SearchFailed
 from pgm_narr.factors import Global
 from pgm_narr.inference.count_messages import count_messages, log_odds
 from pgm_narr.inference.viterbi import best_path

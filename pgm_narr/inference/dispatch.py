@@ -6,7 +6,7 @@ from functools import cache
 from time import perf_counter
 from typing import Any
 
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.inference.astar import astar
 from pgm_narr.inference.auto import auto
 from pgm_narr.inference.beam import beam, greedy

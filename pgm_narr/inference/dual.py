@@ -1,6 +1,6 @@
 """Dual decomposition."""
 
-from pgm_narr import checks
+from pgm_narr.core import checks
 from pgm_narr.inference.lookahead import Lookahead
 from pgm_narr.inference.search import Search
 from pgm_narr.lattice import Decoding, Lattice

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm_narr import limits
+from pgm_narr.core import limits
 from pgm_narr.lattice import Decoding, Lattice
 
 _BATCH = 50_000

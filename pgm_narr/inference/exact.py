@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from pgm_narr import checks, limits
+from pgm_narr.core import checks, limits
 from pgm_narr.inference.folding import fold_leaf_automata
 from pgm_narr.inference.lookahead import Lookahead, Region
 from pgm_narr.inference.search import Search

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pgm_narr import limits
+from pgm_narr.core import limits
 from pgm_narr.factors import Automaton, Counts
 from pgm_narr.lattice import Lattice
 

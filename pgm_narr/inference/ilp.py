@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr import checks, limits
-from pgm_narr.errors import SearchFailed
+from pgm_narr.core import checks, limits
+from pgm_narr.core.errors import SearchFailed
 from pgm_narr.factors import Global
 from pgm_narr.lattice import Decoding, Lattice
 

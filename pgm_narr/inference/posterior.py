@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pgm_narr import checks, limits
-from pgm_narr.errors import SearchFailed
+from pgm_narr.core import checks, limits
+from pgm_narr.core.errors import SearchFailed
 from pgm_narr.inference.allowed import hard_parts
 from pgm_narr.inference.ancestral import sample_paths
 from pgm_narr.inference.exact import exact

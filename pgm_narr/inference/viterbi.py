@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pgm_narr.core.jit import kernel
 from pgm_narr.inference.simd import max_plus
-from pgm_narr.jit import kernel
 from pgm_narr.lattice import Decoding, Lattice
 from pgm_narr.lattice.machine import Machine
 

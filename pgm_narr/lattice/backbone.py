@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from pgm_narr.core.labels import Labels
 from pgm_narr.factors import Automaton, Counts, Factor
-from pgm_narr.labels import Labels
 from pgm_narr.lattice.counters import Counters
 from pgm_narr.lattice.intersection import intersect
 from pgm_narr.lattice.machine import Machine

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr import limits
-from pgm_narr.errors import Infeasible, InputError, Unsupported
+from pgm_narr.core import limits
+from pgm_narr.core.errors import Infeasible, InputError, Unsupported
+from pgm_narr.core.labels import Labels
 from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
 from pgm_narr.factors.base import frozen
-from pgm_narr.labels import Labels
 from pgm_narr.lattice.backbone import Backbone
 from pgm_narr.lattice.counters import Counters
 from pgm_narr.lattice.machine import Machine

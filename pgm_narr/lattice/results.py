@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_narr.display import Displayed
-from pgm_narr.labels import Label
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.labels import Label
 
 if TYPE_CHECKING:
     import pandas

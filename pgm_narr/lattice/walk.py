@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm_narr.jit import kernel
+from pgm_narr.core.jit import kernel
 
 
 @kernel

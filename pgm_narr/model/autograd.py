@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from pgm_narr import checks
-from pgm_narr.errors import InputError
+from pgm_narr.core import checks
+from pgm_narr.core.errors import InputError
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference.forward_backward import expectations
 from pgm_narr.lattice import Lattice

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from pgm_narr import checks
-from pgm_narr.errors import Infeasible, InputError
+from pgm_narr.core import checks
+from pgm_narr.core.errors import Infeasible, InputError
 from pgm_narr.experts import Neural
 from pgm_narr.experts.base import Targets, check_lengths
 from pgm_narr.factors import Factor, Pairwise, Unary

@@ -5,12 +5,12 @@ from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
-from pgm_narr import checks, limits
-from pgm_narr.errors import InputError, PgmNarrError, unknown
+from pgm_narr.core import checks, limits
+from pgm_narr.core.errors import InputError, PgmNarrError, unknown
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.factors import Automaton, Factor
 from pgm_narr.graph import FactorGraph
-from pgm_narr.labels import Label, Labels
 from pgm_narr.lattice import Backbone
 
 Answer = TypeVar("Answer")

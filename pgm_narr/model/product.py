@@ -6,19 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import checks, inference
-from pgm_narr.display import Displayed
-from pgm_narr.errors import InputError, NotFitted, PgmNarrError
-from pgm_narr.estimator import Estimator, clone
+from pgm_narr import inference
+from pgm_narr.core import checks
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import InputError, NotFitted, PgmNarrError
+from pgm_narr.core.estimator import Estimator, clone
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, Neural
 from pgm_narr.experts.base import Targets, check_lengths
 from pgm_narr.factors import Factor
-from pgm_narr.files import PathLike
 from pgm_narr.graph import FactorGraph, Given, unique_names
 from pgm_narr.inference.batch import marginals_batch, viterbi_batch
-from pgm_narr.labels import Label, Labels
+from pgm_narr.io import storage
+from pgm_narr.io.files import PathLike
 from pgm_narr.lattice import Decoding, Posterior, Samples
-from pgm_narr.model import storage
 from pgm_narr.model.plan import Answer, Plan, story_length
 
 Stories = Iterable[Any]

@@ -8,7 +8,7 @@ from typing import Any
 
 from pgm_narr import plot
 from pgm_narr.bayesnet import BayesianNetwork
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 from pgm_narr.factors import Automaton, Factor
 from pgm_narr.graph import FactorGraph
 from pgm_narr.lattice import Decoding, Posterior

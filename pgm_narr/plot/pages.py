@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from pgm_narr.errors import InputError
-from pgm_narr.files import PathLike, replacing_text
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.files import PathLike, replacing_text
 
 if TYPE_CHECKING:
     import jinja2

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgm_narr import evaluation
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.labels import Label
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.labels import Label
 from pgm_narr.plot import canvas
 from pgm_narr.plot.canvas import BLUE, FONT, GREEN, GREY, ORANGE, PURPLE, RED, SKY, short, text_width
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from pgm_narr.errors import Infeasible, InputError
+from pgm_narr.core.errors import Infeasible, InputError
+from pgm_narr.core.labels import Label, Labels
 from pgm_narr.graph import FactorGraph
-from pgm_narr.labels import Label, Labels
 from pgm_narr.lattice import Posterior
 from pgm_narr.plot import canvas
 from pgm_narr.plot.canvas import BLUE, FONT, GREY, LINE, ORANGE, RED, number, short, text_width

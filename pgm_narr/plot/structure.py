@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgm_narr.bayesnet import BayesianNetwork
+from pgm_narr.core.labels import Label
 from pgm_narr.factors import Factor
 from pgm_narr.graph import FactorGraph
-from pgm_narr.labels import Label
 from pgm_narr.plot.canvas import BLUE, GREEN, INK, ORANGE, PURPLE, RED, SKY, expect, short, text_width
 from pgm_narr.plot.diagram import Diagram
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from pgm_narr.display import Displayed
+from pgm_narr.core.display import Displayed
 from pgm_narr.propp.functions import NAMES, SYMBOLS, formula
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pgm_narr.files import read_text
+from pgm_narr.io.files import read_text
 from pgm_narr.propp.marked import parse_marked, read_marked
 from pgm_narr.propp.story import Story
 

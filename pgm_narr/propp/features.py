@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.estimator import Estimator
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.io.tables import fold
 from pgm_narr.propp.story import Story
 from pgm_narr.propp.text_features import with_text_features
 from pgm_narr.propp.voz import POSITION, THESIS_FEATURES
-from pgm_narr.tables import fold
 
 
 class Features(Estimator, saved_as="propp.Features"):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_narr.estimator import Saveable
+from pgm_narr.core.estimator import Saveable
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.graph import FactorGraph
 from pgm_narr.propp import context, phrase_labels

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from pgm_narr.errors import unknown
+from pgm_narr.core.errors import unknown
 
 _INVENTORY = (  # code, symbol, name, other names in use
     ("alpha", "α", "Initial situation"),

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.labels import Labels
 from pgm_narr.experts import Expert
 from pgm_narr.factors import Automaton, Factor, Global, Unary
-from pgm_narr.labels import Labels
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.phrases import Tale
 from pgm_narr.propp.story import Story

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pgm_narr.errors import unknown
-from pgm_narr.estimator import Saveable
-from pgm_narr.model import storage
+from pgm_narr.core.errors import unknown
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.io import storage
 from pgm_narr.propp.adaptation import OWN_VOTES, PENALTY, STEPS
 from pgm_narr.propp.finder import SpanFinder
 from pgm_narr.propp.pretraining import Parts, pretrain

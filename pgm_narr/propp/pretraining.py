@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 from pgm_narr.model import ProductOfExperts
 from pgm_narr.propp import bundled, phrase_labels
 from pgm_narr.propp.adaptation import Reading, order_experts, passages_of, tuned

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from pgm_narr.core.labels import HOLE, Label
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.base import Targets, smoothed_logs
 from pgm_narr.factors import Automaton
-from pgm_narr.labels import HOLE, Label
 
 _GRID = np.linspace(0, 1, 41)
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from pgm_narr import tables
-from pgm_narr.errors import InputError
-from pgm_narr.files import PathLike, expand
+from pgm_narr.core.errors import InputError
+from pgm_narr.io import tables
+from pgm_narr.io.files import PathLike, expand
 from pgm_narr.propp import voz
 from pgm_narr.propp.marked import read_marked
 from pgm_narr.propp.segment_tables import read_segment_table

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pgm_narr import tables
-from pgm_narr.errors import InputError, PgmNarrError
-from pgm_narr.files import read_text
+from pgm_narr.core.errors import InputError, PgmNarrError
+from pgm_narr.io import tables
+from pgm_narr.io.files import read_text
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories
 from pgm_narr.propp.story import Story

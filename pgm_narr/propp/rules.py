@@ -4,7 +4,7 @@ import math
 from functools import cache
 from typing import NamedTuple
 
-from pgm_narr import checks
+from pgm_narr.core import checks
 from pgm_narr.factors import Automaton
 from pgm_narr.propp.functions import FUNCTIONS
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgm_narr import evaluation
-from pgm_narr.estimator import clone
+from pgm_narr.core.estimator import clone
 from pgm_narr.evaluation import Estimate
 from pgm_narr.propp.annotation import Span
 from pgm_narr.propp.candidates import matches

@@ -7,12 +7,12 @@ from itertools import repeat
 
 import numpy as np
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError
-from pgm_narr.files import PathLike
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.files import PathLike
+from pgm_narr.io.tables import MISSING, Table, fold, read_blocks
 from pgm_narr.propp.functions import parse_label
 from pgm_narr.propp.story import FeatureRow, Segment, Story
-from pgm_narr.tables import MISSING, Table, fold, read_blocks
 
 _SPELLINGS = {
     "story": ("story", "story id", "tale", "tale id"),

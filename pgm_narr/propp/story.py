@@ -6,7 +6,7 @@ from operator import attrgetter
 from struct import Struct
 from typing import Any
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 from pgm_narr.propp.functions import SYMBOLS, parse_label
 
 _DOUBLE = Struct("d")

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pgm_narr.errors import InputError
-from pgm_narr.files import read_bytes
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.files import read_bytes
 from pgm_narr.propp.functions import parse_label
 from pgm_narr.propp.story import Segment, Story
 from pgm_narr.text.sentences import Range

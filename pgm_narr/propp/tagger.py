@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 import pgm_narr as pn
-from pgm_narr import checks
-from pgm_narr.display import Displayed
-from pgm_narr.errors import InputError, Unsupported, unknown
-from pgm_narr.estimator import Estimator, clone
+from pgm_narr.core import checks
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import InputError, Unsupported, unknown
+from pgm_narr.core.estimator import Estimator, clone
 from pgm_narr.evaluation import accuracy
 from pgm_narr.factors import Factor
-from pgm_narr.files import PathLike
-from pgm_narr.model import storage
+from pgm_narr.io import storage
+from pgm_narr.io.files import PathLike
 from pgm_narr.propp import presets
 from pgm_narr.propp.adaptation import LEAST_STORIES_TO_TUNE, adapted, passages_of
 from pgm_narr.propp.annotation import Annotation

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_narr.estimator import clone
+from pgm_narr.core.estimator import clone
 from pgm_narr.propp import reports
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.pretraining import Pretraining, without_focus

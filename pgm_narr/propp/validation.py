@@ -7,9 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pgm_narr import evaluation
-from pgm_narr.display import Displayed
-from pgm_narr.errors import InputError
-from pgm_narr.estimator import clone
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.estimator import clone
 from pgm_narr.evaluation import Estimate, Fold
 from pgm_narr.propp.functions import FUNCTIONS, NAMES
 from pgm_narr.propp.story import Story

@@ -3,11 +3,11 @@
 from itertools import groupby
 from pathlib import Path
 
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.files import PathLike, read_text
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.tables import read_table
 from pgm_narr.propp.segment_tables import table_segments
 from pgm_narr.propp.story import Story
-from pgm_narr.tables import read_table
 
 _PREFIX = "tool_corpus_functions_summary_5_dist_"
 _FILES = {  # the table, and the story of each of its rows

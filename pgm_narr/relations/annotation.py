@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pgm_narr.display import Displayed
-from pgm_narr.errors import unknown
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import unknown
 from pgm_narr.relations import bundled, schemes
 from pgm_narr.relations.classifiers import link_vectors
 from pgm_narr.relations.documents import Document, Link, Unit

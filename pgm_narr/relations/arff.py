@@ -2,9 +2,9 @@
 
 import re
 
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io.tables import Table, fold
 from pgm_narr.relations.conllu import numbered_lines
-from pgm_narr.tables import Table, fold
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"""@attribute\s++({_QUOTED}|[^\s{{'"]++)\s*+(.+)""", re.IGNORECASE)

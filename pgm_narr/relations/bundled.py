@@ -4,9 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pgm_narr.errors import unknown
-from pgm_narr.estimator import Saveable
-from pgm_narr.model import storage
+from pgm_narr.core.errors import unknown
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.io import storage
 from pgm_narr.relations.network import Network
 from pgm_narr.relations.partners import PartnerChooser
 from pgm_narr.text.clauses import ClauseSplitter

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pgm_narr.estimator import Estimator
+from pgm_narr.core.estimator import Estimator
 from pgm_narr.relations.cues import link_cues
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.features import cached, clauses_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import compress, islice
 from sys import intern
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 from pgm_narr.text.words import Parse, Word
 
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[ _]id\s*=(.*)|\s*)")

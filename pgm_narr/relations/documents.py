@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 from pgm_narr.text.words import Parse
 
 Unit = tuple[int, ...]  # a clause's words, ascending; it may have gaps

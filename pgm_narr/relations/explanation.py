@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pgm_narr.bayesnet.rows import encode
-from pgm_narr.parallel import batches
+from pgm_narr.core.parallel import batches
 from pgm_narr.relations.cues import ANY_LINK, link_cues
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.evidence import Evidence, source_of

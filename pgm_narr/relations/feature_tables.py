@@ -4,14 +4,14 @@ import logging
 from collections.abc import Collection, Hashable
 from pathlib import Path
 
-from pgm_narr import tables
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.files import PathLike, read_text
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io import tables
+from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.tables import MISSING, Table, fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.arff import parse_arff
 from pgm_narr.relations.documents import Document, Link
 from pgm_narr.relations.features import NODES
-from pgm_narr.tables import MISSING, Table, fold
 
 SUFFIXES = (*tables.SUFFIXES, ".arff")
 _DOCUMENT, _RELATION = ("document", "doc", "story", "text id"), ("relation", "label", "class")

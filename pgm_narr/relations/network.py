@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pgm_narr import checks
 from pgm_narr.bayesnet.rows import as_columns, is_missing, state_numbers
-from pgm_narr.display import Displayed
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.estimator import Estimator
-from pgm_narr.files import PathLike
+from pgm_narr.core import checks
+from pgm_narr.core.display import Displayed
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.io.files import PathLike
 from pgm_narr.relations import schemes, structures
 from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, Reading, resolve_encoder, undirected_cues
 from pgm_narr.relations.documents import Document, Link, as_documents, by_document, known_relations
@@ -236,7 +236,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
 
     def save(self, path: PathLike) -> list[str]:
         """Write a model file; returns the slots, one for each function in `extra`, that `pn.load` must be given."""
-        from pgm_narr.model.storage import save
+        from pgm_narr.io.storage import save
 
         self.check_fitted()
         return save(self, path)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from pgm_narr.estimator import Estimator
-from pgm_narr.parallel import batches
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.core.parallel import batches
 from pgm_narr.relations.clause import Clause, describe
 from pgm_narr.relations.cues import pair_cues
 from pgm_narr.relations.documents import Unit

@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from pgm_narr.errors import InputError
-from pgm_narr.files import PathLike
-from pgm_narr.model import storage
+from pgm_narr.core.errors import InputError
+from pgm_narr.io import storage
+from pgm_narr.io.files import PathLike
 from pgm_narr.relations import schemes
 from pgm_narr.relations.bundled import FOLDER
 from pgm_narr.relations.classifiers import DEFAULT_ENCODER, resolve_encoder

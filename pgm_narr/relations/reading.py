@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.files import PathLike, expand
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io.files import PathLike, expand
 from pgm_narr.relations import feature_tables, schemes
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.rels import read_rels

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pgm_narr.files import read_text
+from pgm_narr.io.files import read_text
 from pgm_narr.relations import reading
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.evidence import OWN_NODES, source_of

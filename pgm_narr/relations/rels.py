@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.files import PathLike, read_text
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.tables import fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.conllu import numbered_lines, parse_conllu
 from pgm_narr.relations.documents import Document, Link, Unit
-from pgm_narr.tables import fold
 from pgm_narr.text.words import Parse
 
 _NEEDED = ("doc", "unit1_toks", "unit2_toks")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
 
 START = "START"
 GRANULARITY = {

@@ -11,7 +11,7 @@ import numpy as np
 from pgm_narr.bayesnet import BayesianNetwork, naive_bayes, tree_augmented
 from pgm_narr.bayesnet.rows import is_missing, seen_states
 from pgm_narr.bayesnet.structure import Edges, edge_list
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, unknown
 
 RELATION, GRANULARITY = "relation", "granularity"
 STRUCTURES = ("default", "naive_bayes", "tree_augmented")

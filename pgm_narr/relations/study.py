@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pgm_narr.bayesnet.rows import as_columns, is_missing
-from pgm_narr.errors import InputError
-from pgm_narr.estimator import clone
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.estimator import clone
+from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import accuracy, cross_apply, macro_f1, make_folds, paired_test, per_label
-from pgm_narr.parallel import imap
 from pgm_narr.relations import schemes
 from pgm_narr.relations.baselines import BASELINES, GIVEN, bayes
 from pgm_narr.relations.classifiers import Reading, resolve_encoder, undirected_cues

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import f1, ratio
-from pgm_narr.files import PathLike, read_text
-from pgm_narr.parallel import imap
+from pgm_narr.io.files import PathLike, read_text
 from pgm_narr.relations.conllu import marked_beginnings
 from pgm_narr.relations.documents import Document, known_relations, runs
 from pgm_narr.relations.network import Network

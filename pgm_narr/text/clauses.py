@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pgm_narr.estimator import Estimator
-from pgm_narr.parallel import batches
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.core.parallel import batches
 from pgm_narr.text.context import word_vectors
 from pgm_narr.text.cues import CueModel, Cues
 from pgm_narr.text.encoder import Encoder

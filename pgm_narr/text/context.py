@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgm_narr.parallel import batches
+from pgm_narr.core.parallel import batches
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.sentences import plain
 from pgm_narr.text.words import Parse, Word

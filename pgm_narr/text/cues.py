@@ -6,8 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
-from pgm_narr.estimator import Estimator
-from pgm_narr.jit import kernel
+from pgm_narr.core.estimator import Estimator
+from pgm_narr.core.jit import kernel
 
 
 class Cues(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError
 from pgm_narr.text.parser import load_parser
 from pgm_narr.text.sentences import plain, split_paragraphs, split_sentences
 from pgm_narr.text.words import Parse, Word

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_narr.errors import InputError, MissingDependency
-from pgm_narr.estimator import Estimator
+from pgm_narr.core.errors import InputError, MissingDependency
+from pgm_narr.core.estimator import Estimator
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 WINDOW_TOKENS = 256  # a longer text is encoded window by window, so none of it is dropped

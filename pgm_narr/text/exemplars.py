@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from pgm_narr.estimator import Saveable
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.core.labels import HOLE, Label
 from pgm_narr.experts import Expert
 from pgm_narr.experts.base import Targets
 from pgm_narr.factors import Unary
-from pgm_narr.labels import HOLE, Label
 from pgm_narr.text.passages import Passages
 from pgm_narr.text.scorer import WordScorer
 

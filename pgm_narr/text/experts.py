@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr.errors import InputError
-from pgm_narr.estimator import clone
+from pgm_narr.core.errors import InputError
+from pgm_narr.core.estimator import clone
+from pgm_narr.core.labels import Label
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.base import Targets
 from pgm_narr.factors import Factor, Unary
-from pgm_narr.labels import Label
 from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, as_encoder, retaining
 from pgm_narr.text.passages import Lesson, Passages
 from pgm_narr.text.scorer import WordScorer

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm_narr.estimator import Saveable
+from pgm_narr.core.estimator import Saveable
 from pgm_narr.text.passages import NO_LABEL, Lesson, Passages, Standardiser
 
 _HIDDEN, _EPOCHS, _BATCH = 192, 10, 256  # units; passes; positions to a step

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from typing import Any
 
-from pgm_narr.errors import MissingDependency
+from pgm_narr.core.errors import MissingDependency
 
 DEFAULT_MODEL = "en_core_web_sm"
 MODEL_VARIABLE = "PGM_NARR_SPACY_MODEL"

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pgm_narr.estimator import Estimator
+from pgm_narr.core.estimator import Estimator
 from pgm_narr.text.cues import Cues
 
 _BATCH = 64

@@ -11,7 +11,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from pgm_narr.estimator import Saveable
+from pgm_narr.core.estimator import Saveable
 from pgm_narr.text.network import WordNetwork, train_network
 from pgm_narr.text.passages import NO_LABEL, Lesson, Passages, Standardiser
 

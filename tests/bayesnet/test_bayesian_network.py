@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import pgm_narr as pn
-from pgm_narr import limits
 from pgm_narr.bayesnet import BayesianNetwork, elimination, naive_bayes, tree_augmented
+from pgm_narr.core import limits
 
 WEATHER = {"rain": ["no", "yes"], "grass": ["dry", "wet"]}
 

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from pgm_narr import limits
+from pgm_narr.core import limits
 
 pytest.importorskip("resource", reason="the caps need POSIX")
 
@@ -14,7 +14,7 @@ CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-from pgm_narr import limits
+from pgm_narr.core import limits
 from pgm_narr.cli import main
 limits.STORY_LENGTH = 50_000  # reading up to the real limit takes seconds
 sys.exit(main())

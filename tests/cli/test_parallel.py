@@ -9,9 +9,9 @@ from feature_tales import drawn_stories, save_table
 
 import pgm_narr as pn
 from pgm_narr import propp
-from pgm_narr.corpus_run import CorpusRun
-from pgm_narr.errors import InputError, WorkerLost
-from pgm_narr.parallel import imap
+from pgm_narr.cli.corpus_run import CorpusRun
+from pgm_narr.core.errors import InputError, WorkerLost
+from pgm_narr.core.parallel import imap
 from pgm_narr.propp.records import Labeller
 
 

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import pgm_narr as pn
-from pgm_narr import propp, tables
+from pgm_narr import propp
+from pgm_narr.io import tables
 
 pytest.importorskip("transformers", reason="needs the text extra")
 

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 from pgm_narr import evaluation
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 
 def drawn(groups=20, seed=0):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgm_narr import propp
-from pgm_narr.errors import InputError
+from pgm_narr.core.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 

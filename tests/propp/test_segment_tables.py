@@ -2,8 +2,9 @@ import pickle
 
 import pytest
 
-from pgm_narr import limits, propp
-from pgm_narr.errors import InputError, LimitError
+from pgm_narr import propp
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError, LimitError
 from pgm_narr.propp import voz
 
 

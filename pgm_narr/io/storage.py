@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr import limits
-from pgm_narr.errors import LimitError, MissingDependency, ModelFileError
-from pgm_narr.estimator import Saveable
-from pgm_narr.files import PathLike, read_bytes, replacing
+from pgm_narr.core import limits
+from pgm_narr.core.errors import LimitError, MissingDependency, ModelFileError
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.io.files import PathLike, read_bytes, replacing
 
 FORMAT = 1
 

@@ -1,8 +1,8 @@
 """Tables in and out: CSV, TSV, xlsx and JSON Lines, as people save them."""
 
-from pgm_narr.tables.reading import SUFFIXES, UNREADABLE, read_blocks, read_table
-from pgm_narr.tables.table import MISSING, Table, fold
-from pgm_narr.tables.writing import FORMATS, Record, format_of, save_records, write_records
+from pgm_narr.io.tables.reading import SUFFIXES, UNREADABLE, read_blocks, read_table
+from pgm_narr.io.tables.table import MISSING, Table, fold
+from pgm_narr.io.tables.writing import FORMATS, Record, format_of, save_records, write_records
 
 __all__ = [
     "FORMATS",

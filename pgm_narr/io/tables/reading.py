@@ -12,11 +12,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError, PgmNarrError
-from pgm_narr.files import PathLike, read_text
-from pgm_narr.parallel import batches
-from pgm_narr.tables.table import Table, fold
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError, PgmNarrError
+from pgm_narr.core.parallel import batches
+from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.tables.table import Table, fold
 
 _WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", ".tab", *_WORKBOOKS, *_JSON)

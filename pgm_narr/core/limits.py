@@ -1,6 +1,6 @@
 """Sizes past which input is refused at once. They are read at each use, so a program may raise one."""
 
-from pgm_narr.errors import LimitError
+from pgm_narr.core.errors import LimitError
 
 FILE_BYTES = 1_000_000_000
 MODEL_BYTES = 2_000_000_000  # unpacked

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from itertools import islice
 from typing import Any, TypeVar
 
-from pgm_narr.errors import InputError, MissingDependency, WorkerLost
+from pgm_narr.core.errors import InputError, MissingDependency, WorkerLost
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from pgm_narr import __version__
-from pgm_narr.errors import InputError, MissingDependency, PgmNarrError
-from pgm_narr.parallel import batches, imap
+from pgm_narr.core.errors import InputError, MissingDependency, PgmNarrError
+from pgm_narr.core.parallel import batches, imap
 
 Records = list[Mapping[str, Any]]
 

@@ -10,9 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from pgm_narr.errors import InputError, unknown
-from pgm_narr.files import PathLike, replacing, replacing_text
-from pgm_narr.tables.table import FORMULA_START
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io.files import PathLike, replacing, replacing_text
+from pgm_narr.io.tables.table import FORMULA_START
 
 Record = Mapping[str, Any]
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "xlsx")

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError
 
 _REAL = (float, int, np.floating, np.integer)
 LARGEST_SCORE = 1e100  # far from where a weighted sum of scores could overflow

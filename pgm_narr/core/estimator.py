@@ -4,7 +4,7 @@ import copy
 import inspect
 from typing import Any, ClassVar, Self
 
-from pgm_narr.errors import NotFitted, unknown
+from pgm_narr.core.errors import NotFitted, unknown
 
 
 class Saveable:

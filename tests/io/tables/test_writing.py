@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgm_narr.errors import InputError
-from pgm_narr.tables import read_table, save_records, write_records
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.tables import read_table, save_records, write_records
 
 FORMULAS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "'=quoted"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

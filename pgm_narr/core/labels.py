@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError, unknown
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError, unknown
 
 Label = Any  # any hashable value but None, which marks a hole
 HOLE = -1

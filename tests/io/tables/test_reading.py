@@ -4,9 +4,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from pgm_narr import limits
-from pgm_narr.errors import InputError, LimitError
-from pgm_narr.tables import read_blocks, read_table
+from pgm_narr.core import limits
+from pgm_narr.core.errors import InputError, LimitError
+from pgm_narr.io.tables import read_blocks, read_table
 
 CLEAN = {"story": ["007", "NA"], "text": ["Café, at last", 'She said "no"'], "size": [0.25, 1200.5]}
 FORMS = {

@@ -1,0 +1,1 @@
+"""What every other package shares: errors, checks, labels, limits and the estimator base."""

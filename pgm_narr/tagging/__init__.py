@@ -1,0 +1,1 @@
+"""Labelling text under any scheme."""
