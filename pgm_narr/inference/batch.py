@@ -6,9 +6,9 @@ from time import perf_counter
 import numpy as np
 
 from pgm_narr.core.errors import Infeasible
-from pgm_narr.inference.forward_backward import expectations
-from pgm_narr.inference.posterior import by_label
-from pgm_narr.inference.viterbi import best_paths
+from pgm_narr.inference.kernels.best_paths import best_paths
+from pgm_narr.inference.kernels.forward_backward import expectations
+from pgm_narr.inference.posteriors.auto import by_label
 from pgm_narr.lattice import Backbone, Decoding
 from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Machine

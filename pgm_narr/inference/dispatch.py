@@ -7,17 +7,17 @@ from time import perf_counter
 from typing import Any
 
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.inference.astar import astar
-from pgm_narr.inference.auto import auto
-from pgm_narr.inference.beam import beam, greedy
-from pgm_narr.inference.bp import bp
-from pgm_narr.inference.dual import dual
-from pgm_narr.inference.enumeration import enumerate_all
-from pgm_narr.inference.exact import exact
-from pgm_narr.inference.gibbs import gibbs
-from pgm_narr.inference.ilp import ilp
-from pgm_narr.inference.mbr import mbr
-from pgm_narr.inference.viterbi import viterbi
+from pgm_narr.inference.decoders.astar import astar
+from pgm_narr.inference.decoders.auto import auto
+from pgm_narr.inference.decoders.beam import beam, greedy
+from pgm_narr.inference.decoders.bp import bp
+from pgm_narr.inference.decoders.dual import dual
+from pgm_narr.inference.decoders.enumeration import enumerate_all
+from pgm_narr.inference.decoders.exact import exact
+from pgm_narr.inference.decoders.gibbs import gibbs
+from pgm_narr.inference.decoders.ilp import ilp
+from pgm_narr.inference.decoders.mbr import mbr
+from pgm_narr.inference.decoders.viterbi import viterbi
 from pgm_narr.lattice import Decoding, Lattice
 
 Method = str | Callable[..., Any]

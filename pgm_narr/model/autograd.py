@@ -8,7 +8,7 @@ import torch
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError
 from pgm_narr.graph import FactorGraph
-from pgm_narr.inference.forward_backward import expectations
+from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Lattice
 from pgm_narr.lattice.machine import Machine
 

@@ -19,8 +19,8 @@ from pgm_narr.experts import Neural
 from pgm_narr.experts.base import Targets, check_lengths
 from pgm_narr.factors import Factor, Pairwise, Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.inference.ancestral import sample_paths
-from pgm_narr.inference.forward_backward import log_futures
+from pgm_narr.inference.kernels.ancestral import sample_paths
+from pgm_narr.inference.kernels.forward_backward import log_futures
 from pgm_narr.lattice import Lattice
 from pgm_narr.model.autograd import LogPartition
 

@@ -6,7 +6,7 @@ A prefix is a score and a key: its automaton state, then its packed counts (see 
 import numpy as np
 
 from pgm_narr.core.jit import inlined, kernel
-from pgm_narr.inference.simd import above, lowest_bit
+from pgm_narr.inference.kernels.simd import above, lowest_bit
 
 LABEL_BITS = 32  # a child's link holds its parent's row, then its label
 

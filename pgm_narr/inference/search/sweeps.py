@@ -8,8 +8,8 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import SearchFailed
-from pgm_narr.inference.lookahead import Lookahead, leaf_bound
-from pgm_narr.inference.prefixes import NO_COUNTS, Prefixes
+from pgm_narr.inference.search.lookahead import Lookahead, leaf_bound
+from pgm_narr.inference.search.prefixes import NO_COUNTS, Prefixes
 from pgm_narr.lattice import Decoding, Lattice
 
 

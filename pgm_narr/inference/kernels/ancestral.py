@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgm_narr.core.jit import kernel
-from pgm_narr.inference.forward_backward import arc_shares, log_futures
+from pgm_narr.inference.kernels.forward_backward import arc_shares, log_futures
 from pgm_narr.lattice import Lattice
 
 

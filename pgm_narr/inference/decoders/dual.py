@@ -1,8 +1,8 @@
 """Dual decomposition."""
 
 from pgm_narr.core import checks
-from pgm_narr.inference.lookahead import Lookahead
-from pgm_narr.inference.search import Search
+from pgm_narr.inference.search.lookahead import Lookahead
+from pgm_narr.inference.search.sweeps import Search
 from pgm_narr.lattice import Decoding, Lattice
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pgm_narr as pn
-from pgm_narr.inference import exact as exact_module
+from pgm_narr.inference.decoders import exact as exact_module
 from pgm_narr.testing import all_scores, check_decoder, check_queries, random_graph
 
 EXACT = {"auto", "viterbi", "exact", "astar", "ilp", "enumerate"}

@@ -4,8 +4,8 @@ import numpy as np
 
 from pgm_narr.factors import Unary
 from pgm_narr.inference.allowed import hard_parts
-from pgm_narr.inference.auto import auto
-from pgm_narr.inference.posterior import PARTICLES, posterior
+from pgm_narr.inference.decoders.auto import auto
+from pgm_narr.inference.posteriors.auto import PARTICLES, posterior
 from pgm_narr.lattice import Decoding, Lattice
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm_narr.inference import frontier
+from pgm_narr.inference.kernels import frontier
 from pgm_narr.lattice import Lattice
 
 Future = tuple[np.ndarray, np.ndarray]  # for the next position: a value for each state, and for each counter's count

@@ -5,8 +5,8 @@ import numpy as np
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, SearchFailed
 from pgm_narr.factors import Global
-from pgm_narr.inference.count_messages import count_messages, log_odds
-from pgm_narr.inference.viterbi import best_path
+from pgm_narr.inference.kernels.best_paths import best_path
+from pgm_narr.inference.kernels.count_messages import count_messages, log_odds
 from pgm_narr.lattice import Decoding, Lattice
 
 

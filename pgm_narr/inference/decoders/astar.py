@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.inference.lookahead import Lookahead
-from pgm_narr.inference.search import Search
+from pgm_narr.inference.search.lookahead import Lookahead
+from pgm_narr.inference.search.sweeps import Search
 from pgm_narr.lattice import Decoding, Lattice
 
 

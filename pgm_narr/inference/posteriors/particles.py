@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.core.jit import kernel
-from pgm_narr.inference.count_messages import count_messages, log_odds
-from pgm_narr.inference.forward_backward import expectations, log_futures
-from pgm_narr.inference.frontier import unpacked
-from pgm_narr.inference.lookahead import charged
-from pgm_narr.inference.prefixes import Prefixes
+from pgm_narr.inference.kernels.count_messages import count_messages, log_odds
+from pgm_narr.inference.kernels.forward_backward import expectations, log_futures
+from pgm_narr.inference.kernels.frontier import unpacked
+from pgm_narr.inference.search.lookahead import charged
+from pgm_narr.inference.search.prefixes import Prefixes
 from pgm_narr.lattice import Lattice
 
 _ROUNDS = 6

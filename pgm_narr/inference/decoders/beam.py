@@ -1,9 +1,9 @@
 """Beam search."""
 
 from pgm_narr.core import checks, limits
-from pgm_narr.inference.frontier import unpacked
-from pgm_narr.inference.lookahead import Lookahead
-from pgm_narr.inference.search import Search
+from pgm_narr.inference.kernels.frontier import unpacked
+from pgm_narr.inference.search.lookahead import Lookahead
+from pgm_narr.inference.search.sweeps import Search
 from pgm_narr.lattice import Decoding, Lattice
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import SearchFailed
 from pgm_narr.inference.allowed import hard_parts
-from pgm_narr.inference.ancestral import sample_paths
-from pgm_narr.inference.exact import exact
+from pgm_narr.inference.decoders.exact import exact
 from pgm_narr.inference.folding import fold_counts, fold_leaf_automata
-from pgm_narr.inference.forward_backward import expectations, log_futures
-from pgm_narr.inference.particles import Particles, draw, guide
+from pgm_narr.inference.kernels.ancestral import sample_paths
+from pgm_narr.inference.kernels.forward_backward import expectations, log_futures
+from pgm_narr.inference.posteriors.particles import Particles, draw, guide
 from pgm_narr.lattice import Lattice, Posterior, Samples
 
 PARTICLES = 16_000

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.core.jit import inlined, kernel
-from pgm_narr.inference.simd import add_scaled, dot
+from pgm_narr.inference.kernels.simd import add_scaled, dot
 from pgm_narr.lattice.machine import Machine
 
 _TINY = 1e-200  # far above what underflow can lose, and its inverse is far from overflow

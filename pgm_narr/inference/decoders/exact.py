@@ -12,8 +12,8 @@ import numpy as np
 
 from pgm_narr.core import checks, limits
 from pgm_narr.inference.folding import fold_leaf_automata
-from pgm_narr.inference.lookahead import Lookahead, Region
-from pgm_narr.inference.search import Search
+from pgm_narr.inference.search.lookahead import Lookahead, Region
+from pgm_narr.inference.search.sweeps import Search
 from pgm_narr.lattice import Decoding, Lattice
 
 # (steps that tighten the bound, width of the sweep that follows)

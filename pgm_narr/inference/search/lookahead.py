@@ -13,7 +13,7 @@ import numpy as np
 
 from pgm_narr.core.jit import kernel
 from pgm_narr.factors import Automaton, Global
-from pgm_narr.inference.viterbi import best_path
+from pgm_narr.inference.kernels.best_paths import best_path
 from pgm_narr.lattice import Backbone, Lattice
 from pgm_narr.lattice.lattice import check_cells
 

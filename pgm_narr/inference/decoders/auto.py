@@ -3,8 +3,8 @@
 import math
 
 from pgm_narr.factors import Global
-from pgm_narr.inference.exact import exact
-from pgm_narr.inference.viterbi import viterbi
+from pgm_narr.inference.decoders.exact import exact
+from pgm_narr.inference.decoders.viterbi import viterbi
 from pgm_narr.lattice import Decoding, Lattice
 
 _NODES = 10_000_000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgm_narr.core import checks
-from pgm_narr.inference.beam import beam
+from pgm_narr.inference.decoders.beam import beam
 from pgm_narr.lattice import Decoding, Lattice
 
 

@@ -1,21 +1,10 @@
-"""The best path through the composed lattice."""
+"""The best path through the composed lattice, and the best completion of every state."""
 
 import numpy as np
 
 from pgm_narr.core.jit import kernel
-from pgm_narr.inference.simd import max_plus
-from pgm_narr.lattice import Decoding, Lattice
+from pgm_narr.inference.kernels.simd import max_plus
 from pgm_narr.lattice.machine import Machine
-
-
-def viterbi(lattice: Lattice) -> Decoding:
-    """Exact, in time linear in the story's length, for unary, pairwise and automaton factors."""
-    lattice.refuse("viterbi", lattice.counts + lattice.leaves)
-    completions, path = best_path(lattice.machine, lattice.local)
-    score = float(completions[0, lattice.start])
-    if score == -np.inf:
-        raise lattice.infeasible()
-    return Decoding(lattice.labels.names(path), score, score, True, {"nodes": lattice.length * lattice.n_states})
 
 
 def best_path(machine: Machine, local: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

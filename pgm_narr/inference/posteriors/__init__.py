@@ -1,0 +1,1 @@
+"""Marginal algorithms, one to a file: each is a function from a `Lattice` to a `Posterior`."""
