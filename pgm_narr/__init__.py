@@ -4,7 +4,9 @@ Public names load on first use, so importing the package costs almost nothing.
 """
 
 import sys
+from collections.abc import Iterator, Mapping
 from importlib import import_module
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from pgm_narr.core import limits
@@ -26,7 +28,6 @@ _HOMES = {
     "model.autograd": "log_partition",
     "model.learning": "learn_weights",
     "evaluation": "compare",
-    "loading": "load",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 _SUBPACKAGES = (
@@ -50,10 +51,23 @@ if TYPE_CHECKING:
     from pgm_narr.graph import FactorGraph as FactorGraph
     from pgm_narr.inference import *  # noqa: F403
     from pgm_narr.lattice import Lattice as Lattice
-    from pgm_narr.loading import load as load
     from pgm_narr.model import ProductOfExperts as ProductOfExperts
     from pgm_narr.model.autograd import log_partition as log_partition
     from pgm_narr.model.learning import learn_weights as learn_weights
+
+
+def load(path: str | PathLike[str], parts: Mapping[str, Any] | None = None) -> Any:
+    """Open a model file. `parts` fills the slots left for your own functions, estimators and modules."""
+    from pgm_narr.io import storage
+
+    return storage.read(path, parts, _import_owners)
+
+
+def _import_owners(saved_as: str) -> Iterator[Any]:
+    """A saved name starts with its package, which is tried first. A class may have moved to another since."""
+    packages = ["model", "bayesnet", "text", "tagging", "propp", "relations"]
+    for package in sorted(packages, key=lambda package: not saved_as.startswith(f"{package}.")):
+        yield import_module(f"{__name__}.{package}")
 
 
 def __getattr__(name: str) -> Any:
@@ -66,4 +80,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOME_OF, *_SUBPACKAGES, "limits"])
+    return sorted([*_HOME_OF, *_SUBPACKAGES, "limits", "load"])

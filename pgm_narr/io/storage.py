@@ -1,10 +1,11 @@
 """The model file: a zip of `model.json` and `.npy` arrays. Reading it runs no code from it."""
 
+import hashlib
 import io
 import json
 import math
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,29 @@ from pgm_narr.core import limits
 from pgm_narr.core.errors import LimitError, MissingDependency, ModelFileError
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.io.files import PathLike, read_bytes, replacing
+from pgm_narr.io.migrations import Rebuild, rebuilder
 
-FORMAT = 1
+FORMAT = 2
+
+Owners = Callable[[str], Iterable[Any]]
 
 
 def save(model: Saveable, path: PathLike) -> list[str]:
     """Write the file atomically, and return the names of the slots that loading it must fill."""
     writer = _Writer()
-    document = {"format": FORMAT, "model": writer.encode(model, type(model).__name__), "slots": list(writer.slots)}
+    tree = writer.encode(model, type(model).__name__)
+    document = {"format": FORMAT, "model": tree, "slots": list(writer.slots), "checksum": _checksum(tree)}
     members = {"model.json": json.dumps(document, allow_nan=False).encode()} | writer.arrays
     limits.check("MODEL_BYTES", sum(map(len, members.values())), f"{path}: the model's size in bytes")
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():  # a bare ZipInfo has no clock time: equal models make equal files
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return list(writer.slots)
+
+
+def _checksum(tree: Any) -> str:
+    """A part that is missing from any class's state is found on loading, and not when it is first used."""
+    return hashlib.sha256(json.dumps(tree, sort_keys=True).encode()).hexdigest()
 
 
 class _Writer:
@@ -75,9 +85,12 @@ class _Writer:
         return name
 
 
-def read(path: PathLike, parts: Mapping[str, Any], find_class: Callable[[str], type[Saveable]]) -> Any:
-    """Rebuild what `save` wrote, with the user's own `parts` in its slots."""
-    content = read_bytes(path)
+def read(path: PathLike, parts: Mapping[str, Any] | None = None, owners: Owners = lambda saved_as: [None]) -> Any:
+    """Rebuild what `save` wrote, with the user's own `parts` in its slots.
+
+    The saved classes must have been imported, or `owners(saved_as)` must import the likely packages, one at each step.
+    """
+    content, parts = read_bytes(path), parts or {}
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             limits.check(
@@ -89,10 +102,12 @@ def read(path: PathLike, parts: Mapping[str, Any], find_class: Callable[[str], t
                     f"{path}: model format {document['format']} is newer than this release reads ({FORMAT}); "
                     "upgrade pgm_narr"
                 )
+            if document["format"] > 1 and document["checksum"] != _checksum(document["model"]):
+                raise ModelFileError(f"{path}: damaged: a part of model.json is missing or changed")
             if missing := [name for name in document["slots"] if name not in parts]:
                 wanted = ", ".join(f"{name!r}: ..." for name in missing)
                 raise ModelFileError(f"{path}: the model needs your own parts: pn.load(path, parts={{{wanted}}})")
-            model = _decode(document["model"], archive, parts, find_class)
+            model = _decode(document, archive, parts, owners)
             if not isinstance(model, Saveable):
                 raise ValueError("it holds no model")
             return model
@@ -102,9 +117,13 @@ def read(path: PathLike, parts: Mapping[str, Any], find_class: Callable[[str], t
         raise ModelFileError(f"{path}: damaged, or not a pgm_narr model ({type(error).__name__}: {error})") from error
 
 
-def _decode(
-    root: Any, archive: zipfile.ZipFile, parts: Mapping[str, Any], find_class: Callable[[str], type[Saveable]]
-) -> Any:
+def _decode(document: dict[str, Any], archive: zipfile.ZipFile, parts: Mapping[str, Any], owners: Owners) -> Any:
+    def find(saved_as: str) -> Rebuild:
+        for _ in owners(saved_as):
+            if rebuild := rebuilder(saved_as, document["format"]):
+                return rebuild
+        raise ValueError(f"unknown kind of object {saved_as!r:.100}")
+
     def decode(node: Any) -> Any:
         match node:
             case list():
@@ -122,9 +141,9 @@ def _decode(
             case {"slot": name}:
                 return parts[name]
             case {"object": name, "state": state}:
-                return find_class(name).from_state({key: decode(item) for key, item in state.items()})
+                return find(name)({key: decode(item) for key, item in state.items()})
             case dict():
                 raise ValueError(f"unknown entry with keys {list(node)}")
         return node
 
-    return decode(root)
+    return decode(document["model"])

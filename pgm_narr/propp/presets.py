@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from pgm_narr.core.errors import unknown
-from pgm_narr.core.estimator import Saveable
 from pgm_narr.io import storage
 from pgm_narr.propp.adaptation import OWN_VOTES, PENALTY, STEPS
 from pgm_narr.propp.finder import SpanFinder
@@ -35,7 +34,7 @@ def pretrained_file(preset: str) -> Path:
 
 
 def read_pretrained(preset: str) -> Any:
-    return storage.read(pretrained_file(preset), {}, Saveable.classes.__getitem__)
+    return storage.read(pretrained_file(preset))
 
 
 def prior_parts(preset: str, encoders: Sequence[Encoder] | None) -> Parts:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from pgm_narr.core.errors import unknown
-from pgm_narr.core.estimator import Saveable
 from pgm_narr.io import storage
 from pgm_narr.relations.network import Network
 from pgm_narr.relations.partners import PartnerChooser
@@ -16,7 +15,7 @@ PRESETS = ("default", "fast")
 
 
 def _load(name: str) -> Any:
-    return storage.read(FOLDER / f"{name}.pgm", {}, Saveable.classes.__getitem__)
+    return storage.read(FOLDER / f"{name}.pgm")
 
 
 def load_network(preset: str) -> Network:

@@ -204,7 +204,7 @@ def test_a_damaged_file_is_refused_or_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        ({"format": 2}, "newer"),
+        ({"format": 3}, "newer"),
         ({"format": 1, "slots": [], "model": {"object": "os.system", "state": {}}}, "damaged"),
         ({"format": 1, "slots": [], "model": {"array": "objects.npy"}}, "damaged"),
         ({"format": 1, "slots": [], "model": 3}, "damaged"),
