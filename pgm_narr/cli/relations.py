@@ -92,8 +92,8 @@ def tag(
     from pgm_narr.cli.corpus_run import CorpusRun
     from pgm_narr.io import tables
     from pgm_narr.plot.clause_sections import Sections
-    from pgm_narr.relations.reading import SUFFIXES
-    from pgm_narr.relations.records import Labeller, PlainText, is_plain
+    from pgm_narr.relations.annotate.records import Labeller, PlainText, is_plain
+    from pgm_narr.relations.formats.reading import SUFFIXES
 
     if not paths and sys.stdin.isatty():
         raise InputError("name a text, a .rels file, a table or a folder to tag, or pipe a text in")
@@ -204,13 +204,13 @@ def _names(listed: str) -> tuple[str, ...]:
 
 def _files(paths: Sequence[Path], suffixes: Sequence[str] = ()) -> list[Path]:
     """Every file once, though it be named twice."""
-    from pgm_narr.relations.reading import SUFFIXES
+    from pgm_narr.relations.formats.reading import SUFFIXES
 
     return list({file.resolve(): file for path in paths for file in expand(path, suffixes or SUFFIXES)}.values())
 
 
 def _with_parses(files: list[Path]) -> list[Path]:
-    from pgm_narr.relations.rels import parses_of
+    from pgm_narr.relations.formats.rels import parses_of
 
     return [*files, *(parses_of(file) for file in files if file.suffix.lower() == ".rels")]
 

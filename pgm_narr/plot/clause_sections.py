@@ -7,7 +7,7 @@ from typing import Any
 
 from pgm_narr.plot.pages import Section
 from pgm_narr.relations import GRANULARITY, Annotation
-from pgm_narr.relations.records import Labeller, PlainText
+from pgm_narr.relations.annotate.records import Labeller, PlainText
 
 _STYLES = 3
 

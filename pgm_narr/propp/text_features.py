@@ -12,7 +12,7 @@ from functools import cache
 from pgm_narr.propp.bundled import FOLDER
 from pgm_narr.propp.story import Story
 from pgm_narr.propp.voz import POSITION
-from pgm_narr.text.parser import load_parser
+from pgm_narr.text.parsing.parser import load_parser
 from pgm_narr.text.sentences import find_speech, plain
 
 _CACHED_TEXTS = 100_000

@@ -1,13 +1,13 @@
 """Rhetorical relations between clauses, and their granularity."""
 
-from pgm_narr.relations.annotation import Annotation, LabelledClause
+from pgm_narr.relations.annotate.annotation import Annotation, LabelledClause
 from pgm_narr.relations.documents import Document, Link
-from pgm_narr.relations.features import NODES, PAPER_NODES
+from pgm_narr.relations.features.nodes import NODES, PAPER_NODES
+from pgm_narr.relations.formats.reading import read
 from pgm_narr.relations.network import Network
-from pgm_narr.relations.reading import read
 from pgm_narr.relations.schemes import COORDINATION, GRANULARITY, RELATIONS, START
-from pgm_narr.relations.study import Report, evaluate, evaluate_fitted
-from pgm_narr.relations.text_study import evaluate_text
+from pgm_narr.relations.study.from_text import evaluate_text
+from pgm_narr.relations.study.tasks import ScoreTables, evaluate, evaluate_fitted
 
 __all__ = [
     "COORDINATION",
@@ -21,7 +21,7 @@ __all__ = [
     "LabelledClause",
     "Link",
     "Network",
-    "Report",
+    "ScoreTables",
     "evaluate",
     "evaluate_fitted",
     "evaluate_text",

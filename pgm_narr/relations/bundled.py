@@ -6,9 +6,9 @@ from typing import Any
 
 from pgm_narr.core.errors import unknown
 from pgm_narr.io import storage
+from pgm_narr.relations.annotate.partners import PartnerChooser
 from pgm_narr.relations.network import Network
-from pgm_narr.relations.partners import PartnerChooser
-from pgm_narr.text.clauses import ClauseSplitter
+from pgm_narr.text.parsing.clauses import ClauseSplitter
 
 FOLDER = Path(__file__).with_name("fitted")
 PRESETS = ("default", "fast")

@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from pgm_narr.core.estimator import Estimator
-from pgm_narr.relations.cues import link_cues
 from pgm_narr.relations.documents import Document
-from pgm_narr.relations.features import cached, clauses_of
-from pgm_narr.text.context import word_vectors
-from pgm_narr.text.cues import CueModel, Cues
+from pgm_narr.relations.features.link_cues import link_cues
+from pgm_narr.relations.features.nodes import cached, clauses_of
 from pgm_narr.text.encoder import Encoder, as_encoder
-from pgm_narr.text.experts import log_shares
-from pgm_narr.text.perceptron import VectorModel
+from pgm_narr.text.parsing.cues import CueModel, Cues
+from pgm_narr.text.parsing.perceptron import VectorModel
+from pgm_narr.text.parsing.word_vectors import word_vectors
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 _ROWS_AT_ONCE = 2048
@@ -32,7 +32,7 @@ def resolve_encoder(encoder: Encoder | str | os.PathLike[str] | None) -> Encoder
     ).pinned()
 
 
-class Reading(NamedTuple):
+class LinkInputs(NamedTuple):
     """What the classifiers read, for a number of links."""
 
     cues: Cues
@@ -72,7 +72,7 @@ def undirected_cues(documents: Sequence[Document]) -> Cues | None:
 
 
 def link_vectors(document: Document, encoder: Encoder, of_words: np.ndarray | None = None) -> np.ndarray:
-    """The vectors of a `Reading`, from the encoder or from the words' vectors if those are at hand."""
+    """The vectors of a `LinkInputs`, from the encoder or from the words' vectors if those are at hand."""
 
     def compute(document: Document) -> np.ndarray:
         assert document.parse is not None
@@ -99,36 +99,34 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         self.words = words
         self.seed = seed
 
-    def fit(self, reading: Reading, labels: np.ndarray, label_count: int, undirected: Cues | None = None) -> Self:
+    def fit(self, given: LinkInputs, labels: np.ndarray, label_count: int, undirected: Cues | None = None) -> Self:
         """Some links are learned again with their `undirected` cues, for plain text and rows whose direction is `_`."""
         again = (np.arange(len(labels)) % _UNDIRECTED_EVERY == 0) & (undirected is not None)
-        cues = Cues.joined([reading.cues, undirected.rows(again)]) if undirected else reading.cues
+        cues = Cues.joined([given.cues, undirected.rows(again)]) if undirected else given.cues
         labels = np.append(labels, labels[again])
         self.cue_model_ = CueModel(seed=self.seed).fit(cues, labels, label_count) if self.words else None
         self.vector_models_: list[VectorModel] = []
-        if reading.vectors is not None:
-            sample = reading.vectors[:: max(1, len(labels) // _ROWS_AT_ONCE)].astype(np.float32)
+        if given.vectors is not None:
+            sample = given.vectors[:: max(1, len(labels) // _ROWS_AT_ONCE)].astype(np.float32)
             self.centre_, self.spread_ = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(1e-3)
-            copies = self._inputs(reading.vectors[again], np.zeros(again.sum(), bool))
-            for follows_arrow in (False, True) if reading.forward.any() else (False,):
-                inputs = np.concatenate([*self._inputs(reading.vectors, reading.forward & follows_arrow), *copies])
+            copies = self._inputs(given.vectors[again], np.zeros(again.sum(), bool))
+            for follows_arrow in (False, True) if given.forward.any() else (False,):
+                inputs = np.concatenate([*self._inputs(given.vectors, given.forward & follows_arrow), *copies])
                 model = VectorModel(seed=self.seed + follows_arrow)
                 self.vector_models_.append(model.fit(inputs, cues, labels, label_count))
         return self
 
-    def scores(self, reading: Reading) -> dict[str, np.ndarray]:
+    def scores(self, given: LinkInputs) -> dict[str, np.ndarray]:
         """Each classifier's log probabilities, links × labels."""
         found = {}
         if self.cue_model_:
-            found["words"] = log_shares(self.cue_model_.scores(reading.cues))
-        if self.vector_models_ and reading.vectors is not None:
+            found["words"] = log_softmax(self.cue_model_.scores(given.cues), axis=1)
+        if self.vector_models_ and given.vectors is not None:
             tables = [
-                model.scores(
-                    np.concatenate(self._inputs(reading.vectors, reading.forward & follows_arrow)), reading.cues
-                )
+                model.scores(np.concatenate(self._inputs(given.vectors, given.forward & follows_arrow)), given.cues)
                 for model, follows_arrow in zip(self.vector_models_, (False, True), strict=False)
             ]
-            found["embeddings"] = log_shares(np.mean(tables, axis=0))
+            found["embeddings"] = log_softmax(np.mean(tables, axis=0), axis=1)
         return found
 
     def _inputs(self, vectors: np.ndarray, swapped: np.ndarray) -> list[np.ndarray]:

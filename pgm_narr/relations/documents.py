@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.text.words import Parse
+from pgm_narr.text.parsing.words import Parse
 
 Unit = tuple[int, ...]  # a clause's words, ascending; it may have gaps
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.bayesnet import BayesianNetwork
-from pgm_narr.relations.features import NODES
+from pgm_narr.relations.features.nodes import NODES
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
 
 NETWORK, OWN_NODES = "network", "own nodes"
@@ -17,7 +17,7 @@ _INNER_FOLDS = 5
 _HELD_OUT_LINKS = 600  # enough to learn a few weights from
 
 
-class Evidence(NamedTuple):
+class LinkEvidence(NamedTuple):
     """What is known of a number of links."""
 
     columns: Columns  # the nodes' values

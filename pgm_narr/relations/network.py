@@ -6,6 +6,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from pgm_narr.bayesnet.rows import as_columns, is_missing, state_numbers
 from pgm_narr.core import checks
@@ -14,18 +15,24 @@ from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.io.files import PathLike
 from pgm_narr.relations import schemes, structures
-from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, Reading, resolve_encoder, undirected_cues
+from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, LinkInputs, resolve_encoder, undirected_cues
 from pgm_narr.relations.documents import Document, Link, as_documents, by_document, known_relations
-from pgm_narr.relations.evidence import NETWORK, Evidence, kept_rows, learn_source_weights, log_ratio, network_scores
-from pgm_narr.relations.features import PAPER_NODES, node_values
+from pgm_narr.relations.evidence import (
+    NETWORK,
+    LinkEvidence,
+    kept_rows,
+    learn_source_weights,
+    log_ratio,
+    network_scores,
+)
+from pgm_narr.relations.features.nodes import PAPER_NODES, node_values
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.experts import log_shares
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pgm_narr.relations.annotation import Annotation
+    from pgm_narr.relations.annotate.annotation import Annotation
 
 Given = str | Sequence[Sequence[str | None]] | None
 
@@ -128,21 +135,21 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return columns
 
     def _fit_classifiers(self, documents: list[Document], known: np.ndarray, rows: Columns) -> None:
-        reading = Reading.of(documents, self.encoder_).rows(known)
+        given = LinkInputs.of(documents, self.encoder_).rows(known)
         undirected = undirected_cues(documents)
         targets = state_numbers(rows[RELATION], self.labels_)
         owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])[known]
 
         def fitted(kept: np.ndarray) -> Classifiers:
             copies = undirected.rows(known).rows(kept) if undirected else None
-            return Classifiers(self.words, self.seed).fit(reading.rows(kept), targets[kept], len(self.labels_), copies)
+            return Classifiers(self.words, self.seed).fit(given.rows(kept), targets[kept], len(self.labels_), copies)
 
         self.classifiers_ = fitted(np.ones(len(targets), bool))
         self.weights_ |= learn_source_weights(
-            self.network_, rows, owners, lambda held: fitted(~held).scores(reading.rows(held))
+            self.network_, rows, owners, lambda held: fitted(~held).scores(given.rows(held))
         )
 
-    def evidence(self, documents: Iterable[Document], granularity: Given = None, method: str = "exact") -> Evidence:
+    def evidence(self, documents: Iterable[Document], granularity: Given = None, method: str = "exact") -> LinkEvidence:
         """For all the documents' links, end to end. A link without words is scored by the network alone."""
         self.check_fitted()
         documents = as_documents(documents)
@@ -154,12 +161,12 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         scores = network_scores(self.network_, columns, len(parsed), method)
         readable = parsed & np.array([not link.masked for document in documents for link in document.links], bool)
         if self.classifiers_ and readable.any():
-            reading = Reading.of(_with_words(documents), self.encoder_).rows(readable[parsed])
-            for name, table in self.classifiers_.scores(reading).items():
+            given = LinkInputs.of(_with_words(documents), self.encoder_).rows(readable[parsed])
+            for name, table in self.classifiers_.scores(given).items():
                 scores[name] = np.zeros((len(parsed), len(self.labels_)))
                 scores[name][readable] = table
         weights = {name: np.where(readable, self.weights_.get(name, 1.0), 1.0)[:, None] for name in scores}
-        return Evidence(columns | {RELATION: [None] * len(parsed)}, scores, weights)
+        return LinkEvidence(columns | {RELATION: [None] * len(parsed)}, scores, weights)
 
     def _granularities(self, documents: list[Document], given: Any) -> list[str | None]:
         if not self.groups_:
@@ -178,10 +185,10 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
             raise unknown("granularity", value, self.network_.states_[GRANULARITY])
         return values
 
-    def posterior(self, evidence: Evidence, node: str = RELATION) -> np.ndarray:
+    def posterior(self, evidence: LinkEvidence, node: str = RELATION) -> np.ndarray:
         """Links × the node's states, given all the evidence. A node that is observed is certain."""
         if node == RELATION:
-            return np.exp(log_shares(evidence.total()))
+            return np.exp(log_softmax(evidence.total(), axis=1))
         added = log_ratio(evidence.total(), evidence.of_network)
         return self.network_.posterior(node, evidence.columns, soft={RELATION: added})
 
@@ -224,13 +231,13 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         """One row for each link: its clauses, relation, granularity, probability and weightiest evidence."""
         import pandas as pd
 
-        from pgm_narr.relations.records import link_records
+        from pgm_narr.relations.annotate.records import link_records
 
         return pd.DataFrame(link_records(self, as_documents(documents), granularity))
 
     def annotate(self, text: str, mode: str | None = None) -> "Annotation":
         """Split plain English into clauses, and give each one's partner, relation and granularity."""
-        from pgm_narr.relations.annotation import annotate
+        from pgm_narr.relations.annotate.annotation import annotate
 
         return annotate(self, text, mode)
 

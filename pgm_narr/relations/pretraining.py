@@ -10,15 +10,15 @@ from pgm_narr.core.errors import InputError
 from pgm_narr.io import storage
 from pgm_narr.io.files import PathLike
 from pgm_narr.relations import schemes
+from pgm_narr.relations.annotate.partners import PartnerChooser
 from pgm_narr.relations.bundled import FOLDER
 from pgm_narr.relations.classifiers import DEFAULT_ENCODER, resolve_encoder
 from pgm_narr.relations.documents import Document, Unit
+from pgm_narr.relations.formats.rels import nearest_partners, read_rels
 from pgm_narr.relations.network import Network
-from pgm_narr.relations.partners import PartnerChooser
-from pgm_narr.relations.rels import nearest_partners, read_rels
-from pgm_narr.text.clauses import ClauseSplitter
-from pgm_narr.text.dependencies import parse_text
-from pgm_narr.text.words import Parse
+from pgm_narr.text.parsing.clauses import ClauseSplitter
+from pgm_narr.text.parsing.dependencies import parse_text
+from pgm_narr.text.parsing.words import Parse
 
 GENRES = ("academic", "bio", "court", "interview", "news", "voyage")  # those under CC BY or CC BY-SA
 

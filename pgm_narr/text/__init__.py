@@ -1,9 +1,9 @@
 """Reading text: encoders, sentences, and the experts that score them."""
 
-from pgm_narr.text.clauses import ClauseSplitter
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.exemplars import Neighbours
 from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
+from pgm_narr.text.parsing.clauses import ClauseSplitter
 from pgm_narr.text.sentences import split_sentences
 
 __all__ = [

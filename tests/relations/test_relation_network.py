@@ -10,7 +10,7 @@ from clause_corpus import feature_table, write_corpus
 import pgm_narr as pn
 from pgm_narr import relations
 from pgm_narr.relations import GRANULARITY, Document, Network
-from pgm_narr.relations.baselines import BASELINES, GIVEN, k_star
+from pgm_narr.relations.study.baselines import BASELINES, GIVEN, k_star
 
 
 @pytest.fixture(scope="module")

@@ -5,15 +5,15 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.core.parallel import batches
-from pgm_narr.text.context import word_vectors
-from pgm_narr.text.cues import CueModel, Cues
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.experts import log_shares
-from pgm_narr.text.perceptron import VectorModel
-from pgm_narr.text.words import Parse, Word
+from pgm_narr.text.parsing.cues import CueModel, Cues
+from pgm_narr.text.parsing.perceptron import VectorModel
+from pgm_narr.text.parsing.word_vectors import word_vectors
+from pgm_narr.text.parsing.words import Parse, Word
 
 _INSIDE, _BEGINS, _RESUMES = range(3)
 _WORDS_AT_ONCE = 8192
@@ -76,7 +76,7 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
                 scores = 0.4 * scores + 0.6 * self.vector_model_.scores(
                     _with_previous(vectors, np.array(indices)), cues
                 )
-            yield np.exp(log_shares(scores))
+            yield np.exp(log_softmax(scores, axis=1))
 
 
 def _with_previous(vectors: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 
 from pgm_narr.bayesnet.rows import encode
 from pgm_narr.core.parallel import batches
-from pgm_narr.relations.cues import ANY_LINK, link_cues
 from pgm_narr.relations.documents import Document
-from pgm_narr.relations.evidence import Evidence, source_of
+from pgm_narr.relations.evidence import LinkEvidence, source_of
+from pgm_narr.relations.features.link_cues import ANY_LINK, link_cues
 from pgm_narr.relations.structures import GRANULARITY, RELATION
-from pgm_narr.text.cues import Cues
+from pgm_narr.text.parsing.cues import Cues
 
 if TYPE_CHECKING:
     from pgm_narr.relations.network import Given, Network
@@ -58,7 +58,7 @@ def verdicts(network: "Network", documents: list[Document], granularity: "Given"
         )
 
 
-def _node_gains(network: "Network", evidence: Evidence, contrast: np.ndarray) -> dict[str, list[float]]:
+def _node_gains(network: "Network", evidence: LinkEvidence, contrast: np.ndarray) -> dict[str, list[float]]:
     """What is lost when each observed node is hidden in turn."""
     states = network.network_.states_
     numbers, count = encode(evidence.columns, states)

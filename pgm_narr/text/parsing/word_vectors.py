@@ -6,8 +6,8 @@ import numpy as np
 
 from pgm_narr.core.parallel import batches
 from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.parsing.words import Parse, Word
 from pgm_narr.text.sentences import plain
-from pgm_narr.text.words import Parse, Word
 
 _PASSAGE_CHARACTERS = 850  # about as much as fits one of the encoder's windows
 _LEAD_IN_WORDS = 20  # from before the passage, so that its first sentence has a context too

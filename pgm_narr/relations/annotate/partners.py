@@ -7,12 +7,12 @@ import numpy as np
 
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.core.parallel import batches
-from pgm_narr.relations.clause import Clause, describe
-from pgm_narr.relations.cues import pair_cues
 from pgm_narr.relations.documents import Unit
-from pgm_narr.relations.features import bucket
-from pgm_narr.text.cues import CueModel, Cues
-from pgm_narr.text.words import Parse
+from pgm_narr.relations.features.clause import Clause, describe
+from pgm_narr.relations.features.link_cues import pair_cues
+from pgm_narr.relations.features.nodes import bucket
+from pgm_narr.text.parsing.cues import CueModel, Cues
+from pgm_narr.text.parsing.words import Parse
 
 _REACH = 16  # clauses back
 _CLAUSES_AT_ONCE = 500

@@ -9,9 +9,9 @@ from pgm_narr.io import tables
 from pgm_narr.io.files import PathLike, read_text
 from pgm_narr.io.tables import MISSING, Table, fold
 from pgm_narr.relations import schemes
-from pgm_narr.relations.arff import parse_arff
 from pgm_narr.relations.documents import Document, Link
-from pgm_narr.relations.features import NODES
+from pgm_narr.relations.features.nodes import NODES
+from pgm_narr.relations.formats.arff import parse_arff
 
 SUFFIXES = (*tables.SUFFIXES, ".arff")
 _DOCUMENT, _RELATION = ("document", "doc", "story", "text id"), ("relation", "label", "class")

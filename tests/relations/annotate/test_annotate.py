@@ -9,9 +9,9 @@ from clause_corpus import write_corpus
 import pgm_narr as pn
 from pgm_narr import relations
 from pgm_narr.relations import Network, bundled, pretraining
-from pgm_narr.relations.clause import describe
-from pgm_narr.text import parser
-from pgm_narr.text.dependencies import parse_text
+from pgm_narr.relations.features.clause import describe
+from pgm_narr.text.parsing import parser
+from pgm_narr.text.parsing.dependencies import parse_text
 
 pytest.importorskip("spacy", reason="the text extra is not installed")
 
@@ -138,8 +138,8 @@ def test_a_network_with_embeddings_fits_saves_and_annotates(tmp_path):
 
 def test_format_1_files_still_open(tmp_path):
     documents = relations.read(write_corpus(tmp_path, documents=1, seed=1), "sdrt8")
-    assert pn.load(Path(__file__).with_name("format1_embeddings.pgm")).score(documents) > 0.8
-    pieces = pn.load(Path(__file__).with_name("format1_splitter.pgm")).split(documents[0].parse)
+    assert pn.load(Path(__file__).parents[1] / "format1_embeddings.pgm").score(documents) > 0.8
+    pieces = pn.load(Path(__file__).parents[1] / "format1_splitter.pgm").split(documents[0].parse)
     assert [tuple(piece.words) for piece in pieces] == documents[0].units
 
 

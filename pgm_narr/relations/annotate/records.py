@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgm_narr.io.files import read_text
-from pgm_narr.relations import reading
+from pgm_narr.relations.annotate.explanation import verdicts
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.evidence import OWN_NODES, source_of
-from pgm_narr.relations.explanation import verdicts
+from pgm_narr.relations.formats import reading
 
 if TYPE_CHECKING:
     from pgm_narr.relations.network import Given, Network

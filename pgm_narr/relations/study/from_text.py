@@ -8,14 +8,14 @@ from pgm_narr.core.errors import InputError
 from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import f1, ratio
 from pgm_narr.io.files import PathLike, read_text
-from pgm_narr.relations.conllu import marked_beginnings
 from pgm_narr.relations.documents import Document, known_relations, runs
+from pgm_narr.relations.formats.conllu import marked_beginnings
+from pgm_narr.relations.formats.rels import parses_of, read_rels
 from pgm_narr.relations.network import Network
-from pgm_narr.relations.rels import parses_of, read_rels
-from pgm_narr.relations.study import Report
+from pgm_narr.relations.study.tasks import ScoreTables
 
 
-def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None) -> Report:
+def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None) -> ScoreTables:
     """Gold boundaries are the `.conllu`'s segment marks or, where it has none, those of the `.rels` file's units."""
     marks = marked_beginnings(read_text(parses_of(path)), str(parses_of(path)))
     documents = [document for document in read_rels(path, network.scheme_) if any(known_relations(document))]
@@ -24,7 +24,7 @@ def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: st
     items = [(document, marks.get(document.id)) for document in documents]
     counts = list(imap(partial(_counts, network), items, jobs, scheduler))
     columns = {name: np.array([each[name] for each in counts]).T for name in counts[0]}
-    return Report(
+    return ScoreTables(
         {
             "From plain text": [
                 {"score": name} | (f1 if len(sums) == 3 else ratio)(*sums)._asdict() | {"gold": int(sums[-1].sum())}

@@ -7,7 +7,7 @@ from itertools import compress, islice
 from sys import intern
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.text.words import Parse, Word
+from pgm_narr.text.parsing.words import Parse, Word
 
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[ _]id\s*=(.*)|\s*)")
 _NEW_PARAGRAPH = re.compile(r"#\s*newpar(?:\s.*)?")

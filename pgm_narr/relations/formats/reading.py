@@ -5,9 +5,10 @@ from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, expand
-from pgm_narr.relations import feature_tables, schemes
+from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document
-from pgm_narr.relations.rels import read_rels
+from pgm_narr.relations.formats import feature_tables
+from pgm_narr.relations.formats.rels import read_rels
 
 SUFFIXES = (".rels", *feature_tables.SUFFIXES)
 

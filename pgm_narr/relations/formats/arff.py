@@ -4,7 +4,7 @@ import re
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.tables import Table, fold
-from pgm_narr.relations.conllu import numbered_lines
+from pgm_narr.relations.formats.conllu import numbered_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"""@attribute\s++({_QUOTED}|[^\s{{'"]++)\s*+(.+)""", re.IGNORECASE)

@@ -9,9 +9,9 @@ from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, read_text
 from pgm_narr.io.tables import fold
 from pgm_narr.relations import schemes
-from pgm_narr.relations.conllu import numbered_lines, parse_conllu
 from pgm_narr.relations.documents import Document, Link, Unit
-from pgm_narr.text.words import Parse
+from pgm_narr.relations.formats.conllu import numbered_lines, parse_conllu
+from pgm_narr.text.parsing.words import Parse
 
 _NEEDED = ("doc", "unit1_toks", "unit2_toks")
 _RUN = re.compile(r"\s*([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?\s*")

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pgm_narr.core.estimator import Estimator
-from pgm_narr.text.cues import Cues
+from pgm_narr.text.parsing.cues import Cues
 
 _BATCH = 64
 _FEWEST_STEPS = 200

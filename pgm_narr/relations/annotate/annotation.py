@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import unknown
 from pgm_narr.relations import bundled, schemes
+from pgm_narr.relations.annotate.explanation import Verdict, verdicts
 from pgm_narr.relations.classifiers import link_vectors
 from pgm_narr.relations.documents import Document, Link, Unit
-from pgm_narr.relations.explanation import Verdict, verdicts
-from pgm_narr.text.clauses import Piece
-from pgm_narr.text.context import word_vectors
-from pgm_narr.text.dependencies import parse_text
+from pgm_narr.text.parsing.clauses import Piece
+from pgm_narr.text.parsing.dependencies import parse_text
+from pgm_narr.text.parsing.word_vectors import word_vectors
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from pgm_narr.relations.clause import Clause, describe
 from pgm_narr.relations.documents import Document, Unit
+from pgm_narr.relations.features.clause import Clause, describe
 
 Value = TypeVar("Value")
 Row = dict[str, Any]

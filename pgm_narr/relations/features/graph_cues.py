@@ -4,9 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pgm_narr.relations.clause import Clause
 from pgm_narr.relations.documents import Document, Link, Unit
-from pgm_narr.relations.features import bucket, clauses_of
+from pgm_narr.relations.features.clause import Clause
+from pgm_narr.relations.features.nodes import bucket, clauses_of
 
 _FEW = (0, 1, 2, 4)
 

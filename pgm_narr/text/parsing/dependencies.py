@@ -6,9 +6,9 @@ from typing import Any
 
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
-from pgm_narr.text.parser import load_parser
+from pgm_narr.text.parsing.parser import load_parser
+from pgm_narr.text.parsing.words import Parse, Word
 from pgm_narr.text.sentences import plain, split_paragraphs, split_sentences
-from pgm_narr.text.words import Parse, Word
 
 _STRETCH = re.compile(
     r"\S.{0,1998}(?=\s|$)|\S{1,2000}", re.DOTALL

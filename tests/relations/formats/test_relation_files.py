@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import pgm_narr as pn
 from pgm_narr import relations
-from pgm_narr.relations.arff import parse_arff
-from pgm_narr.relations.conllu import parse_conllu
-from pgm_narr.relations.features import node_values
-from pgm_narr.relations.rels import parse_rels
+from pgm_narr.relations.features.nodes import node_values
+from pgm_narr.relations.formats.arff import parse_arff
+from pgm_narr.relations.formats.conllu import parse_conllu
+from pgm_narr.relations.formats.rels import parse_rels
 from pgm_narr.relations.schemes import MODE_OF_GENRE
 
 RELS, CONLLU = corpus_texts(documents=2, sentences=7)

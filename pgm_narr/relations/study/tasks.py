@@ -14,12 +14,12 @@ from pgm_narr.core.estimator import clone
 from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import accuracy, cross_apply, macro_f1, make_folds, paired_test, per_label
 from pgm_narr.relations import schemes
-from pgm_narr.relations.baselines import BASELINES, GIVEN, bayes
-from pgm_narr.relations.classifiers import Reading, resolve_encoder, undirected_cues
+from pgm_narr.relations.classifiers import LinkInputs, resolve_encoder, undirected_cues
 from pgm_narr.relations.documents import Document, as_documents, by_document, known_relations
-from pgm_narr.relations.features import PAPER_NODES, node_values
+from pgm_narr.relations.features.nodes import PAPER_NODES, node_values
 from pgm_narr.relations.network import Network
 from pgm_narr.relations.structures import Columns
+from pgm_narr.relations.study.baselines import BASELINES, GIVEN, bayes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ WHOLE = "whole model"
 _ABLATION = "features: "
 
 
-class Report(dict[str, list[dict[str, Any]]]):
+class ScoreTables(dict[str, list[dict[str, Any]]]):
     """Titled tables, each a list of records."""
 
     def to_frames(self) -> dict[str, "pd.DataFrame"]:
@@ -67,7 +67,7 @@ def evaluate(
     folds: int = 10,
     jobs: int = 1,
     scheduler: str | None = None,
-) -> Report:
+) -> ScoreTables:
     """Cross-validate over whole documents: sorted by name, the i-th is in fold i mod `folds`. Or score on `test`."""
     network = Network() if network is None else network
     train = sorted(_labelled(documents), key=lambda document: document.id)
@@ -82,7 +82,7 @@ def evaluate(
     return _report(tasks, everything[len(train) :], run(everything[: len(train)], everything[len(train) :]))
 
 
-def evaluate_fitted(network: Network, documents: Iterable[Document]) -> Report:
+def evaluate_fitted(network: Network, documents: Iterable[Document]) -> ScoreTables:
     """Score a fitted network as it is."""
     documents = _labelled(documents)
     gold = {relation for document in documents for relation in known_relations(document) if relation}
@@ -120,7 +120,7 @@ def _prepared(network: Network, document: Document) -> Document:
     """With its features cached, so that no fold computes them again in another process."""
     node_values(document)
     if document.parse and (network.words or network.encoder is not None):
-        Reading.of([document], resolve_encoder(network.encoder))
+        LinkInputs.of([document], resolve_encoder(network.encoder))
         undirected_cues([document])
     return document
 
@@ -179,8 +179,8 @@ def _split(documents: list[Document], answers: Answers) -> list[Answers]:
     return [dict(zip(answers, part, strict=True)) for part in parts]
 
 
-def _report(tasks: list[Task], documents: list[Document], answers: list[Answers]) -> Report:
-    report, ablations = Report(), defaultdict[str, dict[str, float]](dict)
+def _report(tasks: list[Task], documents: list[Document], answers: list[Answers]) -> ScoreTables:
+    report, ablations = ScoreTables(), defaultdict[str, dict[str, float]](dict)
     keys = [key for key in answers[0] if all(key in each for each in answers)]
     predicted = {key: [each[key] for each in answers] for key in keys}
     gold = {task.title: [list(map(task.target, known_relations(each))) for each in documents] for task in tasks}

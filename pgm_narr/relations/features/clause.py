@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pgm_narr.relations import lexicon
 from pgm_narr.relations.documents import Unit
-from pgm_narr.text.words import Parse, Word
+from pgm_narr.relations.features import lexicon
+from pgm_narr.text.parsing.words import Parse, Word
 
 _EMBEDDED = ("acl", "amod", "appos", "ccomp", "conj", "csubj", "dep", "nmod", "xcomp")
 _INDEPENDENT = ("root", "conj", "parataxis", "list")

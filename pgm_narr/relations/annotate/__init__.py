@@ -1,0 +1,1 @@
+"""From text to labelled clauses: partners, explanations and records."""

@@ -1,0 +1,1 @@
+"""What is read off a parse: the nodes' values, and the classifiers' cues."""

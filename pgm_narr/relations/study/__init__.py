@@ -1,0 +1,1 @@
+"""The paper's study, and scores from plain text."""

@@ -1,0 +1,1 @@
+"""Parsed English: its words, their vectors, and its clauses."""
