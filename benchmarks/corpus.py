@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 
 from pgm_narr import propp
-from pgm_narr.propp.voz import THESIS_FEATURES
+from pgm_narr.propp.thesis.voz import THESIS_FEATURES
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 

@@ -52,7 +52,7 @@ def input_files(paths: Sequence[Path], scenario: str | None, lenient: bool = Fal
 
 def with_companions(files: Sequence[Path]) -> list[Path]:
     """The files that an output must not overwrite: the thesis's tables need those beside them."""
-    from pgm_narr.propp import voz
+    from pgm_narr.propp.thesis import voz
 
     return [each for file in files for each in (voz.companions(file) if voz.scenario_of(file) else [file])]
 

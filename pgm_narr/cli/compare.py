@@ -32,7 +32,7 @@ def compare(
     that was fitted on the other stories.
     """
     from pgm_narr.evaluation.comparison import compare_records
-    from pgm_narr.propp.validation import held_out_graphs
+    from pgm_narr.tagging.scoring import held_out_graphs
 
     files = choices.input_files(paths, scenario)
     check_output(output, [*choices.with_companions(files), model])

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,7 +32,8 @@ def evaluate(
     It is cross-validated over whole stories, beside baselines; a --model or a --pretrained preset is scored as it is.
     The thesis's tables are scored in each scenario, beside the published figures.
     """
-    from pgm_narr.propp import reports, text_reports, voz
+    from pgm_narr.propp.thesis import validation, voz
+    from pgm_narr.tagging.scoring import reports
 
     files = choices.input_files(paths, scenario)
     check_output(output, [*choices.with_companions(files), model])
@@ -49,21 +50,41 @@ def evaluate(
             )
         tagger = choices.fitted_tagger(model, preset)
         if whole_tales:
-            sections = text_reports.fitted_spans_report(tagger, stories)
+            sections = reports.fitted_spans_report(tagger, stories)
         else:
-            report = text_reports.fitted_segments_report if tagger.encoders_ else reports.fitted_report
-            sections = report(tagger, stories, **params)
+            sections = reports.fitted_segments_report(tagger, stories, **params, calibrated=tagger.features_ is None)
     elif scenarios and not whole_tales:
         choices.preset_for(stories, preset, features, select)
         corpora = {name: choices.read_stories([table]) for name, table in scenarios.items()}
-        sections = reports.thesis_report(corpora, ablate, folds, jobs, scheduler, **params)
+        sections = validation.thesis_report(corpora, ablate, folds, jobs, scheduler, **params)
     else:
         preset = (preset or Preset.default) if whole_tales else choices.preset_for(stories, preset, features, select)
         tagger = choices.new_tagger(preset, **params)
-        if preset is Preset.thesis:
-            taggers = {"thesis preset": tagger} | (reports.thesis_ablation(**params) if ablate else {})
-            sections = reports.report(taggers, stories, folds, jobs, scheduler)
+        taggers = {f"{preset} preset": tagger} | (_ablations(tagger, preset, whole_tales, params) if ablate else {})
+        how = (folds, jobs, scheduler)
+        if whole_tales:
+            sections = reports.spans_report(taggers, stories, *how)
         else:
-            study = text_reports.spans_report if whole_tales else text_reports.segments_report
-            sections = study(tagger, stories, ablate, folds, jobs, scheduler)
+            sections = reports.segments_report(taggers, stories, *how, calibrated=preset is not Preset.thesis)
     emit_report(sections, format, output)
+
+
+def _ablations(tagger: Any, preset: Preset, whole_tales: bool, params: dict[str, Any]) -> dict[str, Any]:
+    from pgm_narr.core.estimator import clone
+    from pgm_narr.propp import Tagger, published
+
+    if preset is Preset.thesis:
+        return published.thesis_ablation(**params)
+    experts = [
+        "correction",
+        "knn",
+        "position",
+        "markov",
+        *(["context", "rate", "crowding"] if whole_tales else ["rules"]),
+    ]
+    names = {expert: f"without {expert}" for expert in experts} | {"words": "never reads the text"}
+    taggers = {name: clone(tagger).set_params(without=[expert]) for expert, name in names.items()}
+    if not whole_tales:
+        taggers["best sequence, not mbr"] = clone(tagger).set_params(decoder="auto", decoder_options=None)
+        taggers |= {"thesis preset": Tagger.thesis(), "thesis preset, no dialogue": Tagger.thesis(dialogue=False)}
+    return taggers

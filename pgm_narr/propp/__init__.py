@@ -2,17 +2,19 @@
 
 from pgm_narr.propp.annotation import Annotation, Span
 from pgm_narr.propp.bundled import bundled_examples, bundled_tales, descriptions
-from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS, formula, parse_label
+from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories, read
 from pgm_narr.propp.rules import rules
-from pgm_narr.propp.scoring import evaluate_spans
-from pgm_narr.propp.story import Segment, Story
+from pgm_narr.propp.scheme import SCHEME, Segment, formula, parse_label
 from pgm_narr.propp.tagger import Tagger
-from pgm_narr.propp.validation import Evaluation, evaluate
+from pgm_narr.propp.thesis import published, validation
+from pgm_narr.tagging.scoring import Evaluation, evaluate, evaluate_spans
+from pgm_narr.tagging.story import Story
 
 __all__ = [
     "FUNCTIONS",
     "NAMES",
+    "SCHEME",
     "SYMBOLS",
     "Annotation",
     "Evaluation",
@@ -28,6 +30,8 @@ __all__ = [
     "formula",
     "iter_stories",
     "parse_label",
+    "published",
     "read",
     "rules",
+    "validation",
 ]

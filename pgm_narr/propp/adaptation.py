@@ -15,7 +15,7 @@ from pgm_narr.propp.logistic import fit_logistic, sigmoid
 from pgm_narr.propp.phrase_labels import ONSETS, RANK
 from pgm_narr.propp.phrases import Tale
 from pgm_narr.propp.priors import Position, Succession
-from pgm_narr.propp.story import Story
+from pgm_narr.tagging.story import Story
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.passages import NO_LABEL, Lesson, Passages, segment_passages
 

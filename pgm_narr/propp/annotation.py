@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from pgm_narr.core.display import Displayed
-from pgm_narr.propp.functions import NAMES, SYMBOLS, formula
+from pgm_narr.propp.functions import NAMES, SYMBOLS
+from pgm_narr.propp.scheme import formula
 
 if TYPE_CHECKING:
     import pandas as pd

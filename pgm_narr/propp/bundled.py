@@ -3,21 +3,22 @@
 from pathlib import Path
 
 from pgm_narr.io.files import read_text
-from pgm_narr.propp.marked import parse_marked, read_marked
-from pgm_narr.propp.story import Story
+from pgm_narr.propp.scheme import SCHEME
+from pgm_narr.tagging.formats.marked import parse_marked, read_marked
+from pgm_narr.tagging.story import Story
 
 FOLDER = Path(__file__).with_name("corpus")
 
 
 def bundled_tales() -> list[Story]:
     """The tales that the pretrained taggers learned from. Each run of 36 has one writer."""
-    return [story for path in sorted((FOLDER / "tales").glob("*.txt")) for story in read_marked(path)]
+    return [story for path in sorted((FOLDER / "tales").glob("*.txt")) for story in read_marked(path, SCHEME)]
 
 
 def bundled_examples() -> list[Story]:
     """Unconnected sentences that show each function and its subtypes; a story holds one file of them."""
     paths = sorted((FOLDER / "examples").glob("*.txt"))
-    return [parse_marked(read_text(path).replace("\n", "\n\n"), path.stem, str(path)) for path in paths]
+    return [parse_marked(read_text(path).replace("\n", "\n\n"), path.stem, SCHEME, str(path)) for path in paths]
 
 
 def descriptions() -> dict[str, list[str]]:

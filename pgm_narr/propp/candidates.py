@@ -1,6 +1,5 @@
 """From a tale's marginals to the functions worth reporting, each with a calibrated probability."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.logistic import sigmoid
 from pgm_narr.propp.phrase_labels import FUNCTION_OF, LABELS, NO_ONSET, ONSET_RANKS, ONSETS, ONSETS_OF, onset_scores
 from pgm_narr.propp.phrases import Tale
-from pgm_narr.propp.story import Story
+from pgm_narr.tagging.scoring import matches
+from pgm_narr.tagging.story import Story
 
 UNCALIBRATED = np.array([0.0, 1.0, 0.0, 0.0, 0.0])
 _LEAST_MARGINAL = 0.01
@@ -64,19 +64,3 @@ class Candidates(NamedTuple):
         functions = [FUNCTION_OF[label] for label in FactorGraph(LABELS, factors).decode().labels]
         chosen = [ONSETS_OF[each] if each else NO_ONSET for each in functions]
         return graph.with_factors(phrase_labels.fresh_misfortunes()).decode(given=chosen).labels
-
-
-def matches(story: Story, found: Iterable[tuple[str, int]]) -> list[bool]:
-    """Whether each (label, anchor) lies in a sentence that tells that function. Each gold function is matched once."""
-    unmatched = [segment for segment in story.segments if segment.label]
-    right = []
-    for label, anchor in found:
-        fitting = [
-            number
-            for number, segment in enumerate(unmatched)
-            if segment.label == label and any(start <= anchor < end for start, end in segment.instances)
-        ]
-        right.append(bool(fitting))
-        if fitting:
-            del unmatched[fitting[0]]
-    return right

@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
-from pgm_narr.core.errors import unknown
+from pgm_narr.tagging.scheme import Variant
 
 _INVENTORY = (  # code, symbol, name, other names in use
     ("alpha", "α", "Initial situation"),
@@ -49,6 +48,8 @@ NAMES: dict[str, str] = {row[0]: row[2] for row in _INVENTORY}
 
 _LONGEST_LABEL = 100
 _SUBTYPE = re.compile(r"(?:[\s_^,.*=+\-−–°\d]|neg|pos|contr|sub|\([ivx\d]+\))+$")
+_NEGATIVE = re.compile(r"neg|[\-−–]$")
+_SUBTYPES_BY_LETTER = ("d", "f", "w", "KF")
 _ROMAN_VILLAINY = re.compile(r"A[\s_^]*(?=[ivx])x?(?:ix|iv|v?i{0,3})")  # only villainies are numbered in this way
 _CODE_AND_NAME = re.compile(r"([^\s:(]+)[\s:(\-–—]+([^)]+)\)?")
 
@@ -62,24 +63,17 @@ _CODES = {_fold(spelling): row[0] for row in _INVENTORY for spelling in row} | {
 
 
 @lru_cache(maxsize=4096)
-def _code_of(label: str) -> str | None:
-    label = unicodedata.normalize("NFKC", label).strip()
-    bare = _SUBTYPE.sub("", label)
-    if _ROMAN_VILLAINY.fullmatch(bare):
-        return "A"
+def find_variant(spelling: str) -> Variant | None:
+    """What a function's code, symbol, name or subtype stands for: `↑`, `Departure` and `up` all give `depart`."""
+    if len(spelling) > _LONGEST_LABEL:
+        return None
+    spelling = unicodedata.normalize("NFKC", spelling).strip()
+    bare = "A" if _ROMAN_VILLAINY.fullmatch(_SUBTYPE.sub("", spelling)) else _SUBTYPE.sub("", spelling)
     if code := _CODES.get(bare) or _CODES.get(_fold(bare)):
-        return code
-    both = _CODE_AND_NAME.fullmatch(label)  # "A1 (villainy)"
-    return _code_of(both[1]) if both and _code_of(both[1]) == _code_of(both[2]) else None
-
-
-def parse_label(label: object, place: str = "") -> str:
-    """The code for a function's code, symbol, name or subtype: `↑`, `Departure` and `up` all give `depart`."""
-    if isinstance(label, str) and len(label) <= _LONGEST_LABEL and (code := _code_of(label)):
-        return code
-    raise unknown("function", label, dict.fromkeys([*FUNCTIONS, *NAMES.values()]), place)
-
-
-def formula(labels: Iterable[str]) -> str:
-    """Propp's notation for a sequence of functions: `α β A ↑ H I K ↓ W`."""
-    return " ".join(SYMBOLS[parse_label(label)] for label in labels)
+        subtype, negations = _NEGATIVE.subn("", spelling[len(bare) :])
+        subtype = subtype.strip(" _^,.")
+        return Variant(code, bare + subtype if bare in _SUBTYPES_BY_LETTER else subtype, bool(negations))
+    if both := _CODE_AND_NAME.fullmatch(spelling):  # "A1 (villainy)"
+        first, second = find_variant(both[1]), find_variant(both[2])
+        return first if first and second and first.label == second.label else None
+    return None

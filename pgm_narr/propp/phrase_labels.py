@@ -11,7 +11,7 @@ from pgm_narr.experts import Expert
 from pgm_narr.factors import Automaton, Factor, Global, Unary
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.phrases import Tale
-from pgm_narr.propp.story import Story
+from pgm_narr.tagging.story import Story
 from pgm_narr.text.passages import NO_LABEL
 
 NEW_MOVE = "new move: "

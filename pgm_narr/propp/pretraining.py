@@ -20,7 +20,7 @@ from pgm_narr.propp.phrase_labels import ONSET_RANKS
 from pgm_narr.propp.priors import Position, Succession, canonical_order
 from pgm_narr.propp.roughening import disordered, padded, thinned
 from pgm_narr.propp.rules import rules
-from pgm_narr.propp.story import Segment, Story, whole_tales
+from pgm_narr.tagging.story import Segment, Story, whole_tales
 from pgm_narr.text.encoder import Encoder, retaining
 from pgm_narr.text.exemplars import Exemplars, Neighbours
 from pgm_narr.text.experts import Words

@@ -1,22 +1,13 @@
-"""`propp.read`: stories from a file or a folder, by the reader that each file's name asks for."""
+"""`propp.read`: stories under Propp's scheme, the thesis's tables among them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from pgm_narr.core.errors import InputError
-from pgm_narr.io import tables
-from pgm_narr.io.files import PathLike, expand
-from pgm_narr.propp import voz
-from pgm_narr.propp.marked import read_marked
-from pgm_narr.propp.segment_tables import read_segment_table
-from pgm_narr.propp.story import Story
-from pgm_narr.propp.sty import read_sty
-
-_READERS: dict[str, Callable[[Path], Iterable[Story]]] = {
-    **dict.fromkeys(tables.SUFFIXES, read_segment_table),
-    ".sty": read_sty,
-    ".txt": read_marked,
-}
+from pgm_narr.io.files import PathLike
+from pgm_narr.propp.scheme import SCHEME
+from pgm_narr.propp.thesis import voz
+from pgm_narr.tagging import formats
+from pgm_narr.tagging.story import Story
 
 
 def read(path: PathLike, scenario: str | None = None) -> list[Story]:
@@ -30,14 +21,10 @@ def read(path: PathLike, scenario: str | None = None) -> list[Story]:
 def iter_stories(path: PathLike, scenario: str | None = None) -> Iterator[Story]:
     """Like `read`, but holding only a block of rows in memory at a time."""
     for file in story_files(path, scenario):
-        reader = voz.read_voz if voz.scenario_of(file) else _READERS.get(file.suffix.lower(), read_segment_table)
-        yield from reader(file)
+        yield from voz.read_voz(file) if voz.scenario_of(file) else formats.iter_stories(file, SCHEME)
 
 
 def story_files(path: PathLike, scenario: str | None = None) -> list[Path]:
     """The files that `read` would open."""
-    if not Path(path).exists():
-        raise InputError(f"{path}: no such file or folder")
-    if scenarios := voz.scenario_tables(path, scenario):  # the same tales three times over: only one may be read
-        return list(scenarios.values())[-1:]
-    return expand(path, _READERS)
+    scenarios = voz.scenario_tables(path, scenario) if Path(path).exists() else {}
+    return list(scenarios.values())[-1:] or formats.story_files(path)  # the scenarios hold the same tales

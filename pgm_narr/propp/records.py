@@ -12,8 +12,8 @@ from pgm_narr.io import tables
 from pgm_narr.io.files import read_text
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories
-from pgm_narr.propp.story import Story
 from pgm_narr.propp.tagger import Tagger
+from pgm_narr.tagging.story import Story
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_narr.propp.story import Story
+from pgm_narr.tagging.story import Story
 from pgm_narr.text.sentences import Range, split_sentences
 
 _LEFT_OUT = 0.25  # the share of functions that go unlabelled

@@ -18,13 +18,14 @@ from pgm_narr.io.files import PathLike
 from pgm_narr.propp import presets
 from pgm_narr.propp.adaptation import LEAST_STORIES_TO_TUNE, adapted, passages_of
 from pgm_narr.propp.annotation import Annotation
-from pgm_narr.propp.features import Features
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.phrase_labels import phrase_factor
 from pgm_narr.propp.phrases import Tale, split_tales
 from pgm_narr.propp.pretraining import Parts, pretrain
 from pgm_narr.propp.rules import rules
-from pgm_narr.propp.story import Segment, Story
+from pgm_narr.propp.scheme import SCHEME
+from pgm_narr.propp.thesis.features import Features
+from pgm_narr.tagging.story import Segment, Story
 from pgm_narr.text.encoder import Encoder, as_encoder, retaining
 from pgm_narr.text.experts import EncoderLike
 
@@ -48,6 +49,8 @@ class Tagger(Estimator, Displayed, saved_as="propp.Tagger"):
     "notes" or, where the tagger has `features`, "features". The parameters of those in `experts` and `extra` are
     reached by name, as in `knn__k`.
     """
+
+    scheme = SCHEME
 
     def __init__(
         self,
@@ -262,7 +265,7 @@ def _relabelled(stories: list[Story], y: Labels | None) -> list[Story]:
     y = [story.labels for story in stories] if y is None else y
     if [len(labels) for labels in y] != [len(story.segments) for story in stories]:
         raise InputError("y needs one list of labels for each story, with one label for each segment")
-    return [story.with_labels(labels) for story, labels in zip(stories, y, strict=True)]
+    return [SCHEME.relabel(story, labels) for story, labels in zip(stories, y, strict=True)]
 
 
 def _as_encoders(encoders: Any) -> list[Encoder]:

@@ -12,9 +12,9 @@ from pgm_narr import propp
 from pgm_narr.cli import main
 from pgm_narr.propp import Segment, Story, Tagger, bundled, phrases, presets, roughening
 from pgm_narr.propp.candidates import Candidates, matches
-from pgm_narr.propp.marked import parse_marked
 from pgm_narr.propp.phrase_labels import FUNCTION_OF, LABELS, onsets
-from pgm_narr.propp.text_features import with_text_features
+from pgm_narr.propp.thesis.text_features import with_text_features
+from pgm_narr.tagging.formats.marked import parse_marked
 
 TALE = pn.datasets.demo_tale()
 MODERN = [
@@ -45,7 +45,7 @@ def own_tales(count):
         "There {{alpha: lived}} a {0}. A wolf {{A: stole}} his {1}. It was cold. He {{T: baked}} {2}. It was late."
     )
     words = [("smith", "cow", "bread"), ("king", "cup", "a loaf"), ("monk", "hen", "rolls"), ("boy", "dog", "a pie")]
-    return [parse_marked(pattern.format(*each), each[0]) for each in words[:count]]
+    return [parse_marked(pattern.format(*each), each[0], propp.SCHEME) for each in words[:count]]
 
 
 def test_it_finds_the_plot_of_a_tale_it_never_saw(annotation):
@@ -230,7 +230,7 @@ def test_pretraining_on_an_encoder_in_a_folder(tmp_path, monkeypatch, capsys):
 
 
 def test_each_gold_function_is_matched_once():
-    story = parse_marked("He {H: fought}. It rained. He {H again: fought}. He {I: won}.", "s")
+    story = parse_marked("He {H: fought}. It rained. He {H again: fought}. He {I: won}.", "s", propp.SCHEME)
     assert matches(story, [("H", 12), ("H", 23), ("H", 0), ("K", 34), ("I", 34)]) == [False, True, False, False, True]
 
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from functools import cache
 
 from pgm_narr.propp.bundled import FOLDER
-from pgm_narr.propp.story import Story
-from pgm_narr.propp.voz import POSITION
+from pgm_narr.propp.thesis.voz import POSITION
+from pgm_narr.tagging.story import Story
 from pgm_narr.text.parsing.parser import load_parser
 from pgm_narr.text.sentences import find_speech, plain
 

@@ -11,8 +11,8 @@ from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import PathLike
 from pgm_narr.io.tables import MISSING, Table, fold, read_blocks
-from pgm_narr.propp.functions import parse_label
-from pgm_narr.propp.story import FeatureRow, Segment, Story
+from pgm_narr.tagging.scheme import Spellings
+from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
 _SPELLINGS = {
     "story": ("story", "story id", "tale", "tale id"),
@@ -28,7 +28,7 @@ _POSITIONS = (-0.5, 1.5)  # published positions run a little past 1
 log = logging.getLogger(__name__)
 
 
-def read_segment_table(path: PathLike) -> Iterator[Story]:
+def read_segment_table(path: PathLike, scheme: Spellings) -> Iterator[Story]:
     """Yield each story as soon as its last row has been read."""
     story: Story | None = None
     seen: set[str] = set()
@@ -49,7 +49,7 @@ def read_segment_table(path: PathLike) -> Iterator[Story]:
         _announce(table.source, features, notes, "text" in roles, announced)
         finished = []
         for index, (name, segment) in enumerate(
-            zip(table.text(roles["story"]), table_segments(table, roles, features, notes), strict=True)
+            zip(table.text(roles["story"]), table_segments(table, scheme, roles, features, notes), strict=True)
         ):
             if story and (name == story.id or (not name and named_once)):
                 named_once = named_once and not name
@@ -89,7 +89,7 @@ def _check_new_story(name: str, first: Segment, seen: set[str], place: str) -> N
 
 
 def table_segments(
-    table: Table, roles: Mapping[str, str], features: Sequence[str], notes: Sequence[str] = ()
+    table: Table, scheme: Spellings, roles: Mapping[str, str], features: Sequence[str], notes: Sequence[str] = ()
 ) -> list[Segment]:
     """One segment for each row. `roles` names the columns that hold the text, label, focus and position."""
 
@@ -100,7 +100,7 @@ def table_segments(
     spelt = cells("label")
     first_use = {label: index for index, label in reversed(list(enumerate(spelt)))}
     codes = {
-        label: None if label.lower() in MISSING else parse_label(label, table.place(first_use[label], roles["label"]))
+        label: None if label.lower() in MISSING else scheme.parse(label, table.place(first_use[label], roles["label"]))
         for label in dict.fromkeys(spelt)
     }
     # Beside text, a numeric column may be a mere annotation with gaps; a tagger that needs it refuses them.

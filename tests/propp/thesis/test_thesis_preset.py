@@ -7,8 +7,8 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 
 import pgm_narr as pn
 from pgm_narr import propp
-from pgm_narr.propp.features import Features
-from pgm_narr.propp.validation import MostFrequent
+from pgm_narr.propp.thesis.features import Features
+from pgm_narr.tagging.scoring import MostFrequent
 
 
 @pytest.fixture(scope="module")
@@ -102,4 +102,4 @@ def test_mistakes_are_named(tagger):
 
 def test_the_most_frequent_function_is_that_of_the_other_stories():
     stories = [propp.Story(code, [propp.Segment(label=code)] * count) for code, count in (("A", 3), ("W", 2))]
-    assert propp.evaluate(MostFrequent(), stories).predicted == [["W"] * 3, ["A"] * 2]
+    assert propp.evaluate(MostFrequent(propp.SCHEME), stories).predicted == [["W"] * 3, ["A"] * 2]

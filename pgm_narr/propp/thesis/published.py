@@ -3,7 +3,7 @@
 from typing import Any
 
 from pgm_narr.propp.tagger import Tagger
-from pgm_narr.propp.voz import SCENARIOS
+from pgm_narr.propp.thesis.voz import SCENARIOS
 
 ALL_FOUR = "all four"
 _ROWS = {  # predictors; whether the rules wait for the leaves; accuracy in each of SCENARIOS

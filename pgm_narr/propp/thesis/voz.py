@@ -6,8 +6,9 @@ from pathlib import Path
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, read_text
 from pgm_narr.io.tables import read_table
-from pgm_narr.propp.segment_tables import table_segments
-from pgm_narr.propp.story import Story
+from pgm_narr.propp.scheme import SCHEME
+from pgm_narr.tagging.formats.segment_tables import table_segments
+from pgm_narr.tagging.story import Story
 
 _PREFIX = "tool_corpus_functions_summary_5_dist_"
 _FILES = {  # the table, and the story of each of its rows
@@ -71,7 +72,7 @@ def read_voz(path: Path) -> list[Story]:
     if len(names) != len(table) or not all(name.isdecimal() and len(name) < 10 for name in names):
         raise InputError(f"{index_path}: needs a story's number for each of the {len(table)} rows of {path.name}")
     segments = table_segments(
-        table, {"label": label, "position": position}, [each for each in table.columns if each != label]
+        table, SCHEME, {"label": label, "position": position}, [each for each in table.columns if each != label]
     )
     return [
         Story(name, [segment for _, segment in rows], str(path), train_only=int(name) > _LAST_TESTED_STORY)

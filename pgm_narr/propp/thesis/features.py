@@ -8,9 +8,9 @@ import numpy as np
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.io.tables import fold
-from pgm_narr.propp.story import Story
-from pgm_narr.propp.text_features import with_text_features
-from pgm_narr.propp.voz import POSITION, THESIS_FEATURES
+from pgm_narr.propp.thesis.text_features import with_text_features
+from pgm_narr.propp.thesis.voz import POSITION, THESIS_FEATURES
+from pgm_narr.tagging.story import Story
 
 
 class Features(Estimator, saved_as="propp.Features"):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import pgm_narr as pn
 from pgm_narr import propp
-from pgm_narr.propp.marked import parse_marked
-from pgm_narr.propp.sty import parse_sty
+from pgm_narr.tagging.formats.marked import parse_marked
+from pgm_narr.tagging.formats.sty import parse_sty
 
 SENTENCES = ["A troll took Ann 's goat .", "`` Do n't cry , '' said Bo , and he left .", "He fought , and fought ."]
 MARKED = """# title: Goats
@@ -70,7 +70,7 @@ def test_sty(tmp_path, encoding, newline):
 )
 def test_a_bad_sty_names_its_fault(content, message):
     with pytest.raises(pn.InputError, match=f"^x.sty.*{message}"):
-        parse_sty(content.encode(), "x", "x.sty")
+        parse_sty(content.encode(), "x", propp.SCHEME, "x.sty")
 
 
 def test_propplearner_has_its_known_size():
@@ -98,7 +98,7 @@ def test_marked_tale(tmp_path, encoding, newline):
 )
 def test_a_bad_mark_names_its_line(line, message):
     with pytest.raises(pn.InputError, match=message):
-        parse_marked(MARKED + line, "x")
+        parse_marked(MARKED + line, "x", propp.SCHEME)
 
 
 def check_places(parse):
@@ -114,13 +114,13 @@ def check_places(parse):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from([*'{}: .\n#"x\ufeff', "{A: x}", "{A again: y}", "+ ", "# move\n"])).map("".join))
 def test_any_marked_text_is_read_or_refused(text):
-    check_places(lambda: parse_marked(text, "x"))
+    check_places(lambda: parse_marked(text, "x", propp.SCHEME))
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.integers(0, len(STY)), st.integers(0, 9), st.text("<>|~,:019A ", max_size=3))
 def test_any_damaged_sty_is_read_or_refused(at, dropped, added):
-    check_places(lambda: parse_sty((STY[:at] + added + STY[at + dropped :]).encode(), "x", "x"))
+    check_places(lambda: parse_sty((STY[:at] + added + STY[at + dropped :]).encode(), "x", propp.SCHEME, "x"))
 
 
 def test_the_bundled_corpus():

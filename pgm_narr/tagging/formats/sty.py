@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import read_bytes
-from pgm_narr.propp.functions import parse_label
-from pgm_narr.propp.story import Segment, Story
+from pgm_narr.tagging.scheme import Spellings, Variant
+from pgm_narr.tagging.story import Segment, Story
 from pgm_narr.text.sentences import Range
 
 _TOKENS, _SENTENCES = "edu.mit.parsing.token", "edu.mit.parsing.sentence"
@@ -20,11 +20,11 @@ _OPENERS = ("``", "`", "-LRB-", "-LSB-")
 _CLOSES_UP = re.compile(r"[,.;:!?%]+|''?|'(?:s|ll|ve|m|re|d)|n't|-R[RS]B-", re.IGNORECASE)
 
 
-def read_sty(path: Path) -> list[Story]:
-    return [parse_sty(read_bytes(path), path.stem, str(path))]
+def read_sty(path: Path, scheme: Spellings) -> list[Story]:
+    return [parse_sty(read_bytes(path), path.stem, scheme, str(path))]
 
 
-def parse_sty(content: bytes, name: str, source: str) -> Story:
+def parse_sty(content: bytes, name: str, scheme: Spellings, source: str) -> Story:
     """One segment for each function that is told in the text, from its first such instance, in text order."""
     layers = _layers(content, source)
     tale = _Tale(layers[_TOKENS], layers[_SENTENCES], source)
@@ -34,7 +34,7 @@ def parse_sty(content: bytes, name: str, source: str) -> Story:
         label, *instances = description.split("|")
         told = [tale.tokens(each.partition(":")[2], place) for each in instances if each.strip().startswith("ACTUAL:")]
         if told:
-            segments.append(tale.segment(parse_label(label, place), told))
+            segments.append(tale.segment(scheme.variant(label, place), told))
     return Story(name, sorted(segments, key=lambda segment: segment.marks[0][0]), source, text=tale.text)
 
 
@@ -72,16 +72,18 @@ class _Tale:
         except KeyError as error:
             raise InputError(f"{place}: there is no token {error.args[0]!r:.50}") from error
 
-    def segment(self, label: str, instances: list[list[int]]) -> Segment:
+    def segment(self, variant: Variant, instances: list[list[int]]) -> Segment:
         first, *later = instances
         return Segment(
             " ".join(self.text[start:end] for start, end in self._sentences(first)),
-            label,
+            variant.label,
             focus=_joined([self.forms[number] for number in first])[0],
             position=first[0] / len(self.forms),
             marks=self._runs(first),
             instances=self._sentences([number for instance in instances for number in instance]),
             repeats=tuple(run for instance in later for run in self._runs(instance)),
+            subtype=variant.subtype,
+            negative=variant.negative,
         )
 
     def _sentences(self, numbers: list[int]) -> tuple[Range, ...]:

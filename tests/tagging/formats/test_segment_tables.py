@@ -5,7 +5,7 @@ import pytest
 from pgm_narr import propp
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError, LimitError
-from pgm_narr.propp import voz
+from pgm_narr.propp.thesis import voz
 
 
 def read(tmp_path, text):

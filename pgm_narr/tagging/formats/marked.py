@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import read_text
-from pgm_narr.propp.functions import parse_label
-from pgm_narr.propp.story import Segment, Story
+from pgm_narr.tagging.scheme import Spellings
+from pgm_narr.tagging.story import Segment, Story
 from pgm_narr.text.sentences import Range, split_sentences
 
 _MARK = re.compile(r"\{([^{}:\n]{1,60}):\s*+([^{}]*[^{}\s])\s*+\}")
@@ -20,11 +20,11 @@ _PIECE = re.compile(
 )
 
 
-def read_marked(path: Path) -> list[Story]:
-    return [parse_marked(read_text(path), path.stem, str(path))]
+def read_marked(path: Path, scheme: Spellings) -> list[Story]:
+    return [parse_marked(read_text(path), path.stem, scheme, str(path))]
 
 
-def parse_marked(content: str, name: str, source: str = "") -> Story:
+def parse_marked(content: str, name: str, scheme: Spellings, source: str = "") -> Story:
     """The tale without its marks, and a segment for each function. Text with no mark is kept as it is."""
     if not _MARK.search(content):
         return Story(name, [], source, text=content)
@@ -50,7 +50,7 @@ def parse_marked(content: str, name: str, source: str = "") -> Story:
                 carried.end = length + 1
         else:
             spelling, words = found[4].strip(), found[5]
-            label = parse_label(spelling.removesuffix(" again"), place)
+            label = scheme.parse(spelling.removesuffix(" again"), place)
             marked = (length, length + len(words))
             if spelling.endswith(" again") and label in latest:
                 latest[label].repeats += (marked,)

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from struct import Struct
-from typing import Any
+from typing import Any, NamedTuple
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.propp.functions import SYMBOLS, parse_label
 
+NONE = "none"  # the label for "no function here", where None is "not known"
+
+Range = tuple[int, int]
 _DOUBLE = Struct("d")
 
 
@@ -36,9 +38,9 @@ class FeatureRow(Mapping[str, float]):
         return FeatureRow, (self._columns, self._values)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Segment:
-    """`label` is a function's code, or None if unknown; any spelling of it may be passed."""
+    """A stretch of a story with one `label`, which is None if it is not known."""
 
     text: str = ""
     label: str | None = None
@@ -46,15 +48,16 @@ class Segment:
     position: float | None = None  # from 0 to 1 in the tale
     features: Mapping[str, float] = field(default_factory=dict)
     notes: Mapping[str, str] = field(default_factory=dict)  # a table's other columns; no built-in expert reads them
-    marks: tuple[tuple[int, int], ...] = ()  # where the focus lies in `Story.text`
-    instances: tuple[tuple[int, int], ...] = ()  # the sentences of `Story.text` that tell it, repetitions included
+    marks: tuple[Range, ...] = ()  # where the focus lies in `Story.text`
+    instances: tuple[Range, ...] = ()  # the sentences of `Story.text` that tell it, repetitions included
     move: int = 0
-    repeats: tuple[tuple[int, int], ...] = ()  # the marked words of its repetitions
+    repeats: tuple[Range, ...] = ()  # the marked words of its repetitions
     end: int | None = None  # where its first telling ends, if the file says so
+    subtype: str = ""  # the 1 of A1
+    negative: bool = False  # the function fails, or its opposite happens
 
-    def __post_init__(self) -> None:
-        if self.label is not None and self.label not in SYMBOLS:
-            self.label = parse_label(self.label)
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Segment) and _SEGMENT_VALUES(self) == _SEGMENT_VALUES(other)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Three times as fast as the default for slots, when a corpus is sent to other processes."""
@@ -64,13 +67,31 @@ class Segment:
 _SEGMENT_VALUES = attrgetter(*(each.name for each in fields(Segment)))
 
 
+class Remark(NamedTuple):
+    """What the user's own columns say of a sentence of a whole story."""
+
+    start: int
+    end: int
+    notes: Mapping[str, str]
+
+
 @dataclass(repr=False)
 class Story:
+    """Either given segments, or a whole `text` with a segment for each function that is marked in it.
+
+    In a whole story unmarked text has no function, unless it is `unknown`, and no segment's label is NONE.
+    """
+
     id: str
     segments: list[Segment]
     source: str = field(default="", compare=False)  # the file that it was read from
     train_only: bool = False  # cross-validation trains on it and never scores it
     text: str | None = None  # the whole tale, where the file has it
+    title: str = ""
+    cleared: tuple[Range, ...] = ()  # text that the user says has no function
+    unknown: tuple[Range, ...] = ()  # text of which nothing is known
+    remarks: tuple[Remark, ...] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)  # what the file says of the story as a whole
 
     @property
     def labels(self) -> list[str | None]:
@@ -87,13 +108,11 @@ class Story:
         return [(index + 0.5) / len(given) if each is None else each for index, each in enumerate(given)]
 
     def with_labels(self, labels: Sequence[str | None]) -> "Story":
-        """The story with these labels, in any spelling. The story itself is left as it is."""
+        """The story with these labels. The story itself is left as it is."""
         segments = list(self.segments)
         for index, (segment, label) in enumerate(zip(self.segments, labels, strict=True)):
-            if label != segment.label or (label is not None and label not in SYMBOLS):
-                segments[index] = replace(
-                    segment, label=None if label is None else parse_label(label, self.place(index))
-                )
+            if label != segment.label:
+                segments[index] = replace(segment, label=label, subtype="", negative=False)
         return replace(self, segments=segments)
 
     def place(self, index: int | None = None) -> str:
