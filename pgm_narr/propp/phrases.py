@@ -7,9 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.passages import Passages
-from pgm_narr.text.sentences import (
+from pgm_narr.propp.format1.sentences import (
     Range,
     find_speech,
     plain,
@@ -18,6 +16,8 @@ from pgm_narr.text.sentences import (
     split_sentences,
     split_words,
 )
+from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.passages import Passages
 from pgm_narr.text.vectors import sentence_vectors
 
 SHORTEST_TALE = 10  # sentences; a shorter section belongs to the next

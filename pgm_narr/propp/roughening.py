@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgm_narr.propp.format1.sentences import Range, split_sentences
 from pgm_narr.tagging.story import Story
-from pgm_narr.text.sentences import Range, split_sentences
 
 _LEFT_OUT = 0.25  # the share of functions that go unlabelled
 _SWAPPED = 0.08  # the share that change places with the next

@@ -4,7 +4,7 @@ from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.exemplars import Neighbours
 from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
 from pgm_narr.text.parsing.clauses import ClauseSplitter
-from pgm_narr.text.sentences import split_sentences
+from pgm_narr.text.sentences import read_sentences, split_sentences
 
 __all__ = [
     "ClauseSplitter",
@@ -14,5 +14,6 @@ __all__ = [
     "Encoder",
     "Neighbours",
     "Words",
+    "read_sentences",
     "split_sentences",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.core.labels import HOLE
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.sentences import split_sentences, split_words
+from pgm_narr.text.format1_sentences import split_sentences, split_words
 from pgm_narr.text.vectors import SentenceVectors, sentence_vectors
 
 NO_LABEL = HOLE

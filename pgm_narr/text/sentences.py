@@ -1,52 +1,94 @@
-"""Cut plain English text into sentences and phrases. Every place is a character range of the text as it was given."""
+"""Cut text into sentences, phrases and words.
+
+Sentences are cut in the text's canonical form, so its typography moves no boundary. The layout is consulted only
+where there is no punctuation to go by, as after a heading.
+"""
 
 import re
+import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgm_narr.text.asides import LINE_END, PARAGRAPH_BREAK
+from pgm_narr.text.typography import Traced, trace_canonical
 
 Range = tuple[int, int]
 
 _ABBREVIATIONS = frozenset(
-    "mr mrs ms dr prof st mt sr jr capt col gen lt sgt rev messrs mme mlle vs vol pp ch fig cf viz e.g i.e".split()  # noqa: SIM905
+    """mr mrs ms dr prof st mt sr jr capt col gen lt sgt rev messrs mme mlle vs vol pp p ch fig cf viz e.g i.e v
+    hr frl hl nr bzw vgl ca z u d z.b d.h sra srta sig mm т г гг св ул см стр тов т.е т.к""".split()  # noqa: SIM905
 )
-_LINE_END = r"(?>\r\n|[\n\r\x85\u2028])"
-_PARAGRAPH_BREAK = re.compile(rf"{_LINE_END}(?:[^\S\n\r]*+{_LINE_END})+|[\u2029\f]")
-_QUOTE = re.compile('["“”]')
-_QUOTE_OR_STOP = re.compile(r'["“”]|[.!?…]+')
-_CLOSERS = re.compile(r"""(?:[”’'»)\]_*]|\[\d+\])*""")
-_NEXT_START = re.compile(r"""\s++[\s"“‘'«(\[_*—–-]{0,6}(\w)""")
-_WORD_BEFORE = re.compile(r"[\w.]*$")
-_SPACED_QUOTE = re.compile(r'\s?["”]')
+_ONE_LETTER_WORDS = "IЯ"
+_STOP = re.compile(r"""[.!?।؟։。！？](?:(?<=[。！？])[。！？]*+|(?<![.!?]{2})[.!?]*+["')\]]*+(?= |--))""")
+_NEXT_WORD = re.compile(r"""[ "'(\[¿¡.-]{0,12}+(\w)""")
+_ORDINAL = re.compile(r"\b(?i:am|im|vom|zum|zur|beim|der|die|das|dem|den|des) \d{1,2}$")
+_LIST_NUMBER = re.compile(r" ?(?:\d{1,3}|[IVX]{1,5})\.")
+_SPEECH_TAG = re.compile(
+    r" (?!(?:The|An?|Then|And|But|So|When|He|She|They|It|We|You|Nobody|No) )"
+    r"[A-Z][\w'.-]*+(?: [A-Z][\w'-]*+){0,3}+(?: \w+ly)? "
+    r"(?:said|says|asked|asks|cried|cries|answered|replied|shouted|called|exclaimed|whispered|thought|begged"
+    r"|[ei]nquired|demanded|roared|screamed|muttered|murmured|sighed|yelled|added|wondered|repeated|growled|laughed)"
+    r"""\b(?![^.!?"]{0,40}[,:] "[A-Z]| that\b| nothing\b)"""
+)
+_LINE_BREAK = re.compile(LINE_END)
+_OWN_LINE = re.compile(r"\n(?=[ \t]*+(?:#{1,6}|[*•◦▪]|\d{1,3}[.)])[ \t])|#[ \t][^\n#]*+\n")
+_LONGEST_SENTENCE = 1000  # characters to a stop, on average, beyond which a text counts as unpunctuated
+_SHORT_LINE = 30  # characters
 _PHRASE_BREAK = re.compile(
     r"""[;:,!?]["”’']?\s+|\s*(?:—|--)\s*|\s[-–]\s+|(?<=\w)\s+(?=(?:and|but|then|so|when|while|until|who)\s)"""
 )
 _WORD = re.compile(r"[^\W_]+")
-_SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:!?)])|(?<=^\") | (?=\"$)")
 _PLAIN = str.maketrans(dict(zip("“”„«»‘’\r\n\t\xa0\ufeff_", '"""""\'\'      ', strict=True)))
 _PLAIN |= dict.fromkeys(range(0xD800, 0xE000), " ")  # halves of characters, which no tokenizer takes
 
 
-def plain(text: str) -> str:
-    """The text with straight quotes and on one line, and of the same length, so that places in it still hold."""
-    return text.translate(_PLAIN)
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """`start` and `end` count characters of the text that was given, and so does each of `places`."""
+
+    start: int
+    end: int
+    text: str  # the canonical form, which is all that a model sees
+    places: NDArray[np.int64] = field(repr=False, compare=False)  # one for each character of `text`
 
 
-def canonical(text: str) -> str:
-    """The text as it would be typed with straight quotes and single spaces. It has the same words."""
-    return _SPACE_BEFORE_MARK.sub("", " ".join(plain(text).split()))
+def read_sentences(text: str, start: int = 0, end: int | None = None) -> list[Sentence]:
+    """The sentences of these characters, in order. Each has at least one word."""
+    traced = trace_canonical(text, start, end)
+    form, places = traced
+    stops = list(_punctuated_ends(form))
+    cuts = sorted({0, *stops, *_laid_out_ends(text, traced, stops), len(form)})
+    sentences = []
+    numbered = {last for first, last in pairwise(cuts[:-1]) if _LIST_NUMBER.fullmatch(form, first, last)}
+    for first, last in pairwise(cut for cut in cuts if cut not in numbered):
+        if _WORD.search(form, first, last):
+            first, last = first + (form[first] == " "), last - (form[last - 1] == " ")
+            first += 2 * form.startswith('--"', first)  # between two speeches, a dash stands for a new paragraph
+            after = int(places[last - 1]) + 1
+            while after < len(text) and unicodedata.combining(text[after]):
+                after += 1
+            sentences.append(Sentence(int(places[first]), after, form[first:last], places[first:last]))
+    return sentences
+
+
+def split_sentences(text: str) -> list[Range]:
+    """The characters of each sentence, in order."""
+    return [(sentence.start, sentence.end) for sentence in read_sentences(text)]
 
 
 def split_paragraphs(text: str) -> list[Range]:
     """The runs of text between blank lines."""
-    return list(_between(text, _PARAGRAPH_BREAK, 0, len(text)))
-
-
-def split_sentences(text: str) -> list[Range]:
-    """Sentences, in order. A blank line always ends one; a single line break, as in hard-wrapped text, never does."""
-    return [sentence for start, end in split_paragraphs(text) for sentence in _sentences(text, start, end)]
+    edges = [0, *(edge for gap in PARAGRAPH_BREAK.finditer(text) for edge in gap.span()), len(text)]
+    pieces = (_stripped(text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return [(start, end) for start, end in pieces if start < end]
 
 
 def split_phrases(text: str, start: int, end: int, least_words: int = 2) -> list[Range]:
-    """A sentence cut at its commas and conjunctions, into pieces that can each tell of one event."""
+    """A canonical sentence cut at its commas and conjunctions, into pieces that can each tell of one event."""
     cuts = [start]
     for found in _PHRASE_BREAK.finditer(text, start, end):
         if _has_words(text, cuts[-1], found.end(), least_words) and _has_words(text, found.end(), end, least_words):
@@ -59,69 +101,78 @@ def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range
     return [found.span() for found in _WORD.finditer(text, start, len(text) if end is None else end)]
 
 
-def find_speech(text: str, start: int = 0, end: int | None = None) -> list[Range]:
-    """The quoted runs, with their marks. One that is left open ends with its paragraph or at the next opening mark."""
-    runs: list[Range] = []
-    for first, last in _between(text, _PARAGRAPH_BREAK, start, len(text) if end is None else end):
-        opened = None
-        for mark in _QUOTE.finditer(text, first, last):
-            opens = _opens(text, mark.start(), opened is not None)
-            if opened is not None or not (opens or runs):  # the text may itself begin inside speech
-                runs.append((first if opened is None else opened, mark.start() if opens else mark.end()))
-            opened = mark.start() if opens else None
-        if opened is not None:
-            runs.append((opened, last))
-    return runs
+def plain(text: str) -> str:
+    """The text with straight quotes and on one line, and of the same length, so that places in it still hold."""
+    return text.translate(_PLAIN)
+
+
+def _punctuated_ends(form: str) -> Iterator[int]:
+    has_capitals, quotes, counted = not form.islower(), 0, 0
+    for stop in _STOP.finditer(form):
+        at, end = stop.span()
+        if form[at] in "。！？" and form[end : end + 1] == '"':  # with no spaces, only a count tells that it closes
+            quotes, counted = quotes + form.count('"', counted, end), end
+            end += quotes % 2
+        following = _NEXT_WORD.match(form, end)
+        if not following or (following[1].islower() and (has_capitals or stop[0] != ".")):
+            continue
+        if stop[0] == "." and _is_short_form(form, at, following[1]):
+            continue
+        if stop[0].endswith(('?"', '!"', '..."')) and _SPEECH_TAG.match(form, end):
+            continue
+        yield end
+
+
+def _is_short_form(form: str, stop: int, following: str) -> bool:
+    """Whether the full stop at this place belongs to an abbreviation, an initial or an ordinal number."""
+    before = form[max(stop - 12, 0) : stop]
+    word = before.rpartition(" ")[2].rpartition("-")[2].lstrip('"([')
+    if word.lower() in _ABBREVIATIONS or (word == "No" and following.isdigit()):
+        return True
+    if word.isdigit() or word.isupper():
+        letter = word.rpartition(".")[2]
+        is_initial = len(letter) == 1 and letter.isupper() and letter not in _ONE_LETTER_WORDS
+        return is_initial or bool(_ORDINAL.search(before))
+    return False
+
+
+def _laid_out_ends(text: str, traced: Traced, stops: list[int]) -> Iterator[int]:
+    """Where the layout ends a sentence that has no stop: after a heading, or an item of a list."""
+    form, places = traced
+    if not form:
+        return
+
+    def gaps(pattern: re.Pattern[str]) -> list[int]:
+        ends = [found.end() for found in pattern.finditer(text, max(places[0] - 7, 0), places[-1])]
+        cuts = np.unique(np.searchsorted(places, ends)).tolist()
+        return [cut - (form[cut - 1] == " ") for cut in cuts if cut]
+
+    paragraphs = gaps(PARAGRAPH_BREAK)
+    stop_count = len(stops) + (form.rstrip("\"')")[-1:] in ".!?")
+    if stop_count * _LONGEST_SENTENCE < len(form):
+        yield from paragraphs or ([] if stop_count else gaps(_LINE_BREAK))
+        return
+    ended = {0, *stops}
+    unended = [cut for cut in paragraphs if cut not in ended]
+    runs_on = any(form[cut - 1] != ":" and form[cut + 1 : cut + 2].islower() for cut in unended)
+    is_double_spaced = runs_on and 3 * len(unended) > len(paragraphs)
+    for start, cut in pairwise([0, *paragraphs]):
+        following = _NEXT_WORD.match(form, cut)
+        line = form[start:cut].rstrip("\"')]")
+        if cut in ended or not line[-1:].isalnum() or not following or following[1].islower():
+            continue
+        is_interrupted = is_double_spaced or "]" in text[places[cut - 1] + 1 : places[following.start(1)]]
+        if not is_interrupted or (start in ended and (line.isupper() or len(line) < _SHORT_LINE)):
+            ended.add(cut)
+            yield cut
+    for cut in gaps(_OWN_LINE):
+        following = _NEXT_WORD.match(form, cut)
+        if following and not following[1].islower():
+            yield cut
 
 
 def _has_words(text: str, start: int, end: int, count: int) -> bool:
     return any(number >= count for number, _ in enumerate(_WORD.finditer(text, start, end), 1))
-
-
-def _sentences(text: str, start: int, end: int) -> Iterator[Range]:
-    in_speech = False
-    position = start
-    while found := _QUOTE_OR_STOP.search(text, position, end):
-        position = found.end()
-        if found[0] in '"“”':
-            in_speech = _opens(text, found.start(), in_speech)
-            continue
-        position = _after_closers(text, position, end)
-        quote = _SPACED_QUOTE.match(text, position, end)
-        if quote and not _opens(text, quote.end() - 1, in_speech):
-            position, in_speech = _after_closers(text, quote.end(), end), False
-        following = _NEXT_START.match(text, position, end)
-        if following and not following[1].islower() and not (found[0] == "." and _is_short_form(text, found.start())):
-            yield _stripped(text, start, position)
-            start = position
-    yield _stripped(text, start, end)
-
-
-def _after_closers(text: str, position: int, end: int) -> int:
-    closers = _CLOSERS.match(text, position, end)
-    return closers.end() if closers else position
-
-
-def _opens(text: str, at: int, in_speech: bool) -> bool:
-    """Whether the quotation mark at this place opens speech. Only one with space on both sides needs the count."""
-    if text[at] != '"':
-        return text[at] == "“"
-    space_before, space_after = not text[at - 1 : at].strip(), not text[at + 1 : at + 2].strip()
-    return space_before if space_before != space_after else not in_speech
-
-
-def _is_short_form(text: str, stop: int) -> bool:
-    found = _WORD_BEFORE.search(text, max(stop - 12, 0), stop)
-    word = found[0] if found else ""
-    return word.lower() in _ABBREVIATIONS or (len(word) == 1 and word.isupper() and word != "I")
-
-
-def _between(text: str, separator: re.Pattern[str], start: int, end: int) -> Iterator[Range]:
-    for first, last in [*(found.span() for found in separator.finditer(text, start, end)), (end, end)]:
-        piece = _stripped(text, start, first)
-        if piece[0] < piece[1]:
-            yield piece
-        start = last
 
 
 def _stripped(text: str, start: int, end: int) -> Range:

@@ -1,11 +1,70 @@
+import re
+import textwrap
+import unicodedata
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgm_narr.text.passages import find_words
-from pgm_narr.text.sentences import canonical, find_speech, split_phrases, split_sentences, split_words
+from pgm_narr.text.sentences import read_sentences, split_paragraphs, split_phrases, split_sentences, split_words
 
-PIECES = [*"aZ7é .,;!?\"“”'’_—()\n\r\t\xa0\ufeff\u2028", "Mr.", " and ", "\r\n\r\n", "word"]
+TALE = [
+    "A ferryman lived by a well-known ford with his daughter Zoë and his nephew Anders.",
+    "\"Don't touch the boys' oars,\" he told Zoë--and he meant it.",
+    '"Who took them?" Anders asked.',
+    'She said: "It was the heron.',
+    'It cried, "Follow me!" and flew off."',
+    '"\'Tis a poor excuse..." he sighed.',
+    'They called the bird "Longshanks" ever after.',
+    "The neighbours' geese knew better, and so did Mr. Holm.",
+]
+PLAIN = " ".join(TALE)
+OPENING, CLOSING = re.compile(r'(?<!\S)"'), re.compile(r'(?<=\S)"')
+
+
+def quoted(opening, closing):
+    return CLOSING.sub("\1", OPENING.sub("\0", PLAIN)).replace("\0", opening).replace("\1", closing)
+
+
+RETYPED = {
+    "plain": PLAIN,
+    "a sentence to a paragraph": "\n\n".join(TALE),
+    "a sentence to a line": "\r\n".join(TALE),
+    **{f"wrapped at {width}": textwrap.fill(PLAIN, width) for width in (25, 40, 72)},
+    **{f"double-spaced at {width}": "\n\n".join(textwrap.wrap(PLAIN, width)) for width in (40, 55, 72)},
+    "single": quoted("'", "'"),
+    "curly": quoted("“", "”").replace("'", "’"),
+    "curly single": quoted("‘", "’").replace("'", "’"),
+    "guillemets": quoted("«", "»"),
+    "spaced guillemets": quoted("«\xa0", " »"),
+    "German": quoted("„", "“"),
+    "German guillemets": quoted("»", "«"),
+    "Swedish": quoted("”", "”"),
+    "Treebank": quoted("`` ", " ''"),
+    **{f"dash {dash!r}": PLAIN.replace("--", dash) for dash in ("—", " — ", " – ", " - ", " -- ", "---")},
+    **{f"mark {mark}": (mark + " ").join(TALE) for mark in ("¹", "[12]", "[a]", "(3)", "*", "†", "[^1]", "{4}", "^2")},
+    "caption": PLAIN.replace("nephew ", "nephew\n\n[Illustration: THE FORD.\nBy night.]\n\n"),
+    "bare caption": "\n\nFig. 3. The ford by night\n\n".join(TALE),
+    "Markdown image": "\n\n![The ford](ford.png)\n\n".join(TALE),
+    "footnote": PLAIN.replace("Anders. ", "Anders.[1]\n\n[1] Or Andrew.\nSee above.\n\n"),
+    "page marks": PLAIN.replace("lived", "lived [Pg 12]").replace("geese", "gee[13]se"),
+    "emphasis": PLAIN.replace("heron", "_heron_").replace("poor", "**poor**").replace("bird", "[bird](bird.md)"),
+    "block quote": textwrap.indent(textwrap.fill(PLAIN, 50), "> "),
+    "soft hyphens": PLAIN.replace("ferryman", "ferry\xadman").replace("daughter", "daugh\xad\nter"),
+    "decomposed": unicodedata.normalize("NFD", PLAIN),
+    "ellipsis": PLAIN.replace("...", "…"),
+    "spaced ellipsis": PLAIN.replace("...", " . . ."),
+    "ligature": "\ufeff" + PLAIN.replace("fl", "ﬂ"),
+}
+
+
+def texts(text):
+    return [sentence.text for sentence in read_sentences(text)]
+
+
+@pytest.mark.parametrize("form", RETYPED)
+def test_typography_changes_no_sentence(form):
+    assert texts(RETYPED[form]) == TALE
 
 
 @pytest.mark.parametrize(
@@ -13,12 +72,19 @@ PIECES = [*"aZ7é .,;!?\"“”'’_—()\n\r\t\xa0\ufeff\u2028", "Mr.", " and "
     [
         ["He ran.", "She followed!", "Why?", "Nobody knows…", "So it goes."],
         ['"Stop!" she cried.', '"I will not."', "He went on."],
+        ['"Where is the key?" Olga asked.', '"Gone!" Old Peter cried.', '"Where?"', 'Olga said, "In the well."'],
         ["“Go home.", "It is late.”", "He went."],
         ['He said: " Go home. "', '" No. "', "They parted."],
         ["Mr. Fox met Dr. J. Hare at 3.30 near St. Anne's.", "They talked."],
         ["It was I.", "Nobody else came."],
         ["A line that is\r\nwrapped by\r\nhand.", "The next."],
         ["He left (at last).", "'Good,' said she."],
+        ["Жил на свете рыбак.", "— Кто там? — спросил он.", "— Это я.", "А. С. Пушкин жил в г. Москве."],
+        ["Am 3. Mai kam z. B. Dr. Roth.", "„Wer da?“, rief er.", "»Ich!«", "Dann ging er."],
+        ["Il dit : « Viens ici !", "J’ai froid. »", "Elle vint."],
+        ["Nadie vino.", "¿Dónde estás?", "¡Aquí!"],
+        ["他走了。", "她说：“别走！”", "他没有回头。"],
+        ["nobody typed capitals.", "it still has two sentences."],
     ],
 )
 def test_sentences(sentences):
@@ -26,14 +92,35 @@ def test_sentences(sentences):
     assert [text[start:end] for start, end in split_sentences(text)] == sentences
 
 
-@pytest.mark.parametrize("gap", ["\n\n", "\r\n\r\n", "\r\r", "\n \t\n\n"])
-def test_a_blank_line_ends_a_sentence(gap):
+@pytest.mark.parametrize("gap", ["\n\n", "\r\n\r\n", "\r\r", "\n \t\n\n", "\n"])
+def test_layout_ends_sentences_in_a_text_without_stops(gap):
     assert split_sentences(f"\ufeffA title{gap}it starts") == [(1, 8), (8 + len(gap), 17 + len(gap))]
 
 
-def test_speech():
-    text = 'no more," he said. "Why?" Then: “Go on.\n\n"And on. " He left.'
-    assert [text[start:end] for start, end in find_speech(text)] == ['no more,"', '"Why?"', "“Go on.", '"And on. "']
+def test_headings_and_list_items_are_sentences():
+    text = "Making tea\n\n1. Boil the water\n2. Warm the pot.\n\n## Serving\nPour it. Say this:\n\nDrink up."
+    expected = ["Making tea", "1. Boil the water", "2. Warm the pot.", "Serving", "Pour it.", "Say this: Drink up."]
+    assert texts(text) == expected
+
+
+def test_numbered_paragraphs_are_no_footnotes():
+    assert texts("[1] A fox lived here.\n\n[2] It left.") == ["A fox lived here.", "It left."]
+
+
+def test_part_of_a_text_keeps_the_places_of_the_whole():
+    text = "Skip this. _Zoë_  ran…  She fell. And this."
+    first, second = read_sentences(text, 11, 33)
+    assert (first.text, first.start, first.end, second.text) == ("Zoë ran...", 12, 22, "She fell.")
+    assert first.places.tolist() == [12, 13, 14, 16, 18, 19, 20, 21, 21, 21]
+
+
+@pytest.mark.parametrize("piece", [" ", ".", "[", "\n", "- ", "[Note ", "[1] "])
+def test_a_long_run_of_one_mark_is_read(piece):
+    assert texts("a" + piece * 30_000 + "b.")[-1].endswith("b.")
+
+
+def test_paragraphs():
+    assert split_paragraphs("\ufeff One\ntwo\n \nthree\n") == [(2, 9), (12, 17)]
 
 
 def test_phrases():
@@ -42,26 +129,22 @@ def test_phrases():
     assert phrases == ["Then, at dawn,", "he saddled his horse", "and rode away;", "nobody saw him."]
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+PIECES = [*"aZé .,;!?\"“”«»'’—-…()#>\n\r\t\xa0\u2028", "Mr.", " and ", "\r\n\r\n", "word", "。"]
+
+
+@settings(derandomize=True, max_examples=600, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
-def test_cuts_keep_every_word_in_order(text):
-    phrases = [phrase for sentence in split_sentences(text) for phrase in split_phrases(text, *sentence)]
-    places = [place for phrase in phrases for place in phrase]
-    assert places == sorted(places)
-    assert [word for phrase in phrases for word in split_words(text, *phrase)] == split_words(text)
-    assert len(split_words(canonical(text))) == len(split_words(text))
-
-
-@pytest.mark.parametrize(
-    ("focus", "found"),
-    [
-        ("the girl", [4, 5]),
-        ("seized flew", [2, 7]),
-        ("seize", [2]),
-        ("abduction of a maiden by the beast", []),
-        ("", []),
-    ],
-)
-def test_a_focus_is_found_in_its_text(focus, found):
-    words = ["the", "dragon", "seized", "at", "the", "girl", "and", "flew"]
-    assert find_words(words, focus.split()) == found
+def test_sentences_keep_every_word_in_its_place(text):
+    sentences = read_sentences(text)
+    edges = [edge for each in sentences for edge in (each.start, each.end)]
+    assert edges == sorted(edges)
+    words = []
+    for sentence in sentences:
+        assert len(sentence.places) == len(sentence.text)
+        assert sentence.text == " ".join(sentence.text.split())
+        own = split_words(sentence.text)
+        assert own
+        phrases = split_phrases(sentence.text, 0, len(sentence.text))
+        assert [word for phrase in phrases for word in split_words(sentence.text, *phrase)] == own
+        words += [(sentence.places[start], sentence.places[end - 1] + 1) for start, end in own]
+    assert words == split_words(text)
