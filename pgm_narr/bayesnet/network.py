@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pgm_narr.bayesnet import elimination
-from pgm_narr.bayesnet.rows import States, as_columns, encode, is_missing, seen_states
+from pgm_narr.bayesnet.rows import States, as_columns, check_states, encode, is_missing, seen_states, typed_values
 from pgm_narr.bayesnet.structure import edge_list
 from pgm_narr.core import checks, limits
 from pgm_narr.core.display import Displayed
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 METHODS = ("exact", "pomegranate")
+UNSEEN = ("auto", "error", "unobserved")
 
 
 class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork"):
@@ -77,14 +78,11 @@ class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork")
         nodes = [*declared, *getattr(self.structure, "nodes", ()), *(node for edge in edges for node in edge)]
         states = {}
         for node in dict.fromkeys(nodes or columns):
-            seen = seen_states(columns.get(node, ()))
-            states[node] = list(declared.get(node, seen))
+            states[node] = list(declared[node]) if node in declared else seen_states(columns.get(node, ()))
             valid = set(states[node])
             if not valid or len(valid) < len(states[node]) or any(map(is_missing, valid)):
                 raise InputError(f"node {node!r} needs distinct states: declare them, or give it values in the data")
-            if strays := [value for value in seen if value not in valid]:
-                row = list(columns[node]).index(strays[0])
-                raise unknown(f"state of {node!r}", strays[0], states[node], f"row {row}")
+        check_states(columns, declared)
         return states
 
     def _smoothed(self, counts: np.ndarray) -> np.ndarray:
@@ -104,12 +102,15 @@ class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork")
         *,
         soft: Mapping[str, Any] | None = None,
         method: str = "exact",
+        unseen: str = "auto",
     ) -> np.ndarray:
         """P(query | evidence) for each row: rows × states, or one axis of states for each node of a joint query.
 
         `evidence` is a DataFrame, a dict of columns, one row's dict, a list of those, or an integer array of state
-        numbers. None, NaN, -1 in an array, an absent column and a value that is no state all mean unobserved. `soft`
-        gives nodes log likelihoods, rows × states. `method="pomegranate"` is that library's loopy belief propagation.
+        numbers. None, NaN, -1 in an array and an absent column mean unobserved. `unseen` says what a value that is no
+        state means: an "error" that names the nearest states, or "unobserved". With "auto", a single typed value is an
+        error, and one in a column of data is unobserved. `soft` gives nodes log likelihoods, rows × states.
+        `method="pomegranate"` is that library's loopy belief propagation.
         """
         self.check_fitted()
         names = [query] if isinstance(query, str) else list(query)
@@ -120,6 +121,7 @@ class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork")
             raise InputError(f"a query names one or more different nodes, not {names}")
         if method not in METHODS:
             raise unknown("method", method, METHODS)
+        self._check_unseen(evidence, unseen)
         scores = {node: np.atleast_2d(np.asarray(table, float)) for node, table in (soft or {}).items()}
         observed, rows = encode({} if evidence is None else evidence, self.states_)
         if rows == 1 and scores:
@@ -137,6 +139,18 @@ class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork")
             raise Infeasible(f"row {impossible.argmax()}: the network gives this evidence probability 0")
         return result
 
+    def _check_unseen(self, evidence: Any, unseen: str) -> None:
+        if unseen not in UNSEEN:
+            raise unknown("value of unseen", unseen, UNSEEN)
+        advice = "; unseen='unobserved' ignores such values"
+        if unseen == "auto":
+            check_states(typed_values(evidence), self.states_, advice)
+        elif unseen == "error" and isinstance(evidence, np.ndarray):
+            numbers = {node: range(-1, len(states)) for node, states in self.states_.items()}
+            check_states(dict(zip(numbers, np.atleast_2d(evidence).T.tolist(), strict=False)), numbers, advice)
+        elif unseen == "error" and evidence is not None:
+            check_states(as_columns(evidence)[0], self.states_, advice)
+
     def _eliminate(
         self, query: list[str], observed: dict[str, np.ndarray], soft: dict[str, np.ndarray], rows: int
     ) -> np.ndarray:
@@ -152,17 +166,19 @@ class BayesianNetwork(Estimator, Displayed, saved_as="bayesnet.BayesianNetwork")
             rows,
         )
 
-    def query(self, node: str, evidence: Any = None, **options: Any) -> "pd.DataFrame":
-        """`posterior` for one node, as a DataFrame with a column for each state."""
+    def query(self, node: str, evidence: Any = None, *, unseen: str = "error", **options: Any) -> "pd.DataFrame":
+        """`posterior` for one node, as a DataFrame with a column for each state. A mistyped state is an error."""
         import pandas as pd
 
-        table = self.posterior(node, evidence, **options)
+        table = self.posterior(node, evidence, unseen=unseen, **options)
         index = evidence.index if isinstance(evidence, pd.DataFrame) and len(evidence) == len(table) else None
         return pd.DataFrame(table, index=index, columns=pd.Index(self.states_[node], name=node))
 
-    def most_probable(self, node: str, evidence: Any = None, **options: Any) -> list[Hashable]:
-        """The node's most probable state in each row."""
-        best = self.posterior(node, evidence, **options).argmax(axis=1)
+    def most_probable(
+        self, node: str, evidence: Any = None, *, unseen: str = "unobserved", **options: Any
+    ) -> list[Hashable]:
+        """The node's most probable state in each row. This is prediction, so an unseen value is unobserved."""
+        best = self.posterior(node, evidence, unseen=unseen, **options).argmax(axis=1)
         return [self.states_[node][number] for number in best.tolist()]
 
     def table(self, node: str) -> "pd.DataFrame":

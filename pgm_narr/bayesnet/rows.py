@@ -56,6 +56,25 @@ def encode(rows: Any, states: States) -> tuple[dict[str, np.ndarray], int]:
     return {name: state_numbers(column, states[name]) for name, column in columns.items()}, count
 
 
+def check_states(columns: Mapping[str, Any], states: States, advice: str = "") -> None:
+    """Refuse the first value that is neither missing nor one of its node's states."""
+    for node in filter(states.__contains__, columns):
+        if strays := {value for value in set(columns[node]).difference(states[node]) if not is_missing(value)}:
+            row, value = next(each for each in enumerate(columns[node]) if each[1] in strays)
+            error = unknown(f"state of {node!r}", value, map(_shown, states[node]), f"row {row}")
+            raise InputError(f"{error}{advice}")
+
+
+def _shown(state: Hashable) -> str:
+    return state if isinstance(state, str) else f"{state!r} ({type(state).__name__})"
+
+
+def typed_values(rows: Any) -> dict[str, list[Any]]:
+    """The values that were given one by one, as in `{"grass": "wet"}`, and not as columns of data."""
+    given = rows.items() if isinstance(rows, Mapping) else ()
+    return {node: [value] for node, value in given if not _is_column(value)}
+
+
 def state_numbers(column: Any, states: Sequence[Hashable]) -> np.ndarray:
     if hasattr(column, "factorize"):  # a pandas column: look up each distinct value once
         codes, values = (column.array.codes, column.cat.categories) if hasattr(column, "cat") else column.factorize()

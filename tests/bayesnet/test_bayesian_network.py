@@ -223,3 +223,21 @@ def test_saving_and_pickling_keep_states_and_answers(seed, tmp_path):
 def test_a_format_1_file_still_opens():
     network = pn.load(Path(__file__).with_name("format1.pgm"))
     np.testing.assert_allclose(network.posterior("rain", {"grass": "wet"}), [[0.5, 0.5]])
+
+
+@pytest.mark.parametrize("evidence", [{"grass": "Wet"}, {"grass": ["dry", "wte"]}, pd.DataFrame({"grass": ["Wet"]})])
+def test_a_query_names_the_nearest_state(evidence):
+    with pytest.raises(pn.InputError, match=r"unknown state of 'grass'.*nearest: wet"):
+        weather().query("rain", evidence)
+    assert weather().query("rain", evidence, unseen="unobserved")["yes"].iloc[-1] == pytest.approx(0.2)
+    assert weather().most_probable("rain", evidence)[-1] == "no"
+
+
+def test_a_typed_value_is_checked_in_every_query():
+    numbered = BayesianNetwork([("x", "y")]).fit({"x": [0, 1], "y": [0, 1]})
+    for ask in numbered.query, numbered.posterior:
+        with pytest.raises(pn.InputError, match=r"'1' \(valid: 0 \(int\), 1 \(int\)"):
+            ask("x", {"y": "1"})
+    with pytest.raises(pn.InputError, match="row 1: unknown state of 'y' 7"):
+        numbered.query("x", np.array([[-1, 0], [-1, 7]]))
+    assert numbered.query("x", {"y": [None, float("nan")]})[0].tolist() == [0.5, 0.5]
