@@ -6,20 +6,28 @@ from typing import Any
 import numpy as np
 
 from pgm_narr.core import limits
-from pgm_narr.core.errors import InputError
+from pgm_narr.core.errors import InputError, RowError
 
 _REAL = (float, int, np.floating, np.integer)
 LARGEST_SCORE = 1e100  # far from where a weighted sum of scores could overflow
 
 
+def as_array(tensor: Any) -> np.ndarray:
+    """A torch tensor's values, from any device. NumPy has no bfloat16 or float8, so those widen to float32."""
+    tensor = tensor.detach().cpu()
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+
+
 def numbers(values: Any, what: str, axes: tuple[str, ...], copy: bool = False) -> np.ndarray:
     """`values` as a float64 array with one dimension for each name in `axes`."""
     try:
-        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+        array = np.asarray(as_array(values) if hasattr(values, "detach") else values)
         if array.dtype.kind == "c":
             raise TypeError("complex values")
         array = array.astype(np.float64, order="C", copy=copy)
     except (TypeError, ValueError) as error:
+        if isinstance(values, list | tuple):
+            _refuse_odd_row(values, what)
         raise InputError(f"{what}: expected numbers, {' × '.join(axes)} ({error})") from error
     if array.shape == (0,):
         return array.reshape((0,) * len(axes))
@@ -48,7 +56,18 @@ def features(values: Any, what: str) -> np.ndarray:
 def _refuse(array: np.ndarray, bad: np.ndarray, what: str, rule: str) -> None:
     index = np.argwhere(bad)[0].tolist()
     value = array[tuple(index)]
-    raise InputError(f"{what}: {'NaN' if np.isnan(value) else f'{value:+g}'} at index {index}; {rule}")
+    raise RowError(what, "NaN" if np.isnan(value) else f"{value:+g}", index, rule)
+
+
+def _refuse_odd_row(rows: Any, what: str) -> None:
+    """Name the first row that is not numbers, or is shaped unlike the first."""
+    for number, row in enumerate(rows):
+        try:
+            shape = np.array(row, float).shape
+        except (TypeError, ValueError):
+            raise RowError(what, f"{row!r:.60}", [number], "expected numbers") from None
+        if shape != np.shape(rows[0]):
+            raise RowError(what, f"shape {shape}", [number], f"expected numbers of shape {np.shape(rows[0])}")
 
 
 def whole(value: Any, what: str, least: int = 1, limit: str = "") -> int:

@@ -1,15 +1,33 @@
 """The errors that the package raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class PgmNarrError(Exception):
     """Base class. Its message is one line that names the cause and the place."""
 
+    def within(self, place: str) -> "PgmNarrError":
+        return type(self)(f"{place}: {self}")
+
 
 class InputError(PgmNarrError, ValueError):
     """An argument or a file is malformed."""
+
+
+class RowError(InputError):
+    """One row of a table is at fault. Whoever joined several stories' rows can tell which story it belongs to."""
+
+    def __init__(self, what: str, found: str, index: list[int], rule: str) -> None:
+        super().__init__(what, found, index, rule)
+        self.what, self.found, self.index, self.rule = what, found, index, rule
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.found} at index {self.index}; {self.rule}"
+
+    def within(self, place: str, first_row: int = 0) -> "RowError":
+        return RowError(f"{place}: {self.what}", self.found, [self.index[0] - first_row, *self.index[1:]], self.rule)
 
 
 class LimitError(InputError):
@@ -46,6 +64,15 @@ class DownloadFailed(PgmNarrError):
 
 class MissingDependency(PgmNarrError, ImportError):
     """An optional library or a pretrained model is absent; the message says how to get it."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Any of our errors in the block is raised as one of its kind that names the place, with the first as its cause."""
+    try:
+        yield
+    except PgmNarrError as error:
+        raise error.within(place) from error
 
 
 def unknown(kind: str, value: object, valid: Iterable[object], place: str = "") -> InputError:

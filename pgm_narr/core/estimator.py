@@ -2,7 +2,10 @@
 
 import copy
 import inspect
+from itertools import chain
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from pgm_narr.core.errors import NotFitted, unknown
 
@@ -59,12 +62,22 @@ class Estimator(Saveable):
         for key in sorted(params, key=lambda key: "__" in key):  # a new part first, then its parameters
             name, _, inner = key.partition("__")
             if inner and name in self.nested():
-                self.nested()[name].set_params(**{inner: params[key]})
+                self._set_nested(name, inner, params[key])
             elif key in _parameters(type(self)):
                 setattr(self, key, params[key])
             else:
                 raise unknown("parameter", key, self.get_params(), type(self).__name__)
         return self
+
+    def _set_nested(self, name: str, parameter: str, value: Any) -> None:
+        part = self.nested()[name]
+        if (changed := with_parameter(part, parameter, value)) is part:
+            return
+        for key, held in self.get_params(deep=False).items():
+            if held is part:
+                setattr(self, key, changed)
+            elif isinstance(held, list | tuple) and any(each is part for each in held):
+                setattr(self, key, [changed if each is part else each for each in held])
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(map(_is_fitted_name, vars(self)))
@@ -96,6 +109,29 @@ class Estimator(Saveable):
             if text != repr(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def with_parameter(part: Any, parameter: str, value: Any) -> Any:
+    """The part itself, changed; or a new one if, like a factor, it cannot change and has `replace` instead."""
+    if not hasattr(part, "replace"):
+        part.set_params(**{parameter: value})
+        return part
+    if parameter not in part.get_params():
+        raise unknown("parameter", parameter, part.get_params(), part.name)
+    return part.replace(**{parameter: value})
+
+
+class Predictions(list[Any]):
+    """A list with one answer for each story.
+
+    scikit-learn's `cross_val_predict` joins the folds' answers with `np.concatenate`, which stories of different
+    lengths would break. Joining these gives an array with one entry for each story.
+    """
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.concatenate and all(isinstance(each, Predictions) for each in args[0]):
+            return np.fromiter(chain.from_iterable(args[0]), object)
+        return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)  # as for any list
 
 
 def _is_estimator(value: Any) -> bool:

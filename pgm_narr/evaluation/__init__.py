@@ -1,7 +1,8 @@
 """Folds, scores with intervals, and the comparison of decoders."""
 
+from pgm_narr.core.folds import Fold, make_folds
 from pgm_narr.evaluation.comparison import compare
-from pgm_narr.evaluation.folds import Fold, cross_apply, cross_predict, make_folds
+from pgm_narr.evaluation.cross_validation import cross_apply, cross_predict
 from pgm_narr.evaluation.metrics import (
     Difference,
     Estimate,

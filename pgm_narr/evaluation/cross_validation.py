@@ -1,31 +1,12 @@
 """Cross-validation over whole stories or documents."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from pgm_narr.core.errors import InputError
 from pgm_narr.core.estimator import clone
+from pgm_narr.core.folds import Fold
 from pgm_narr.core.parallel import imap
-
-
-class Fold(NamedTuple):
-    train: list[int]
-    test: list[int]
-
-
-def make_folds(count: int, folds: int | None = None, train_only: Collection[int] = ()) -> list[Fold]:
-    """Of the `count` items that may be scored, the i-th goes to fold i mod `folds`. None leaves one out at a time."""
-    scored = sorted(set(range(count)).difference(train_only))
-    if folds is not None and folds < 2:
-        raise InputError(f"cross-validation needs at least 2 folds, not {folds}")
-    if count < 2 or not scored:
-        raise InputError(
-            f"cross-validation needs at least 2 labelled stories or documents, and there are {len(scored)}"
-        )
-    step = min(folds or len(scored), len(scored))
-    tests = [scored[start::step] for start in range(step)]
-    return [Fold(sorted(set(range(count)).difference(test)), test) for test in tests]
 
 
 def cross_apply(

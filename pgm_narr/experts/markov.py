@@ -17,6 +17,9 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
     """P(label | the `order` labels before) = (count + pseudocount) / (total + pseudocount × labels); no end state.
 
     State 0 is the start; then come the histories of one label, of two, and so on. Steps beside a hole are not counted.
+
+    `prior` (states × labels, probabilities) spreads each state's pseudocounts in its proportions instead of evenly, as
+    another chain's `probabilities` might. It is also the chain from which EM starts.
     """
 
     reads_input = False
@@ -26,12 +29,13 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
         order: int = 1,
         pseudocount: float = 0.1,
         *,
+        prior: Any = None,
         at_leaves: bool = False,
         name: str = "markov",
         weight: float = 1.0,
     ) -> None:
         self.order, self.pseudocount, self.at_leaves = order, pseudocount, at_leaves
-        self.name, self.weight = name, weight
+        self.prior, self.name, self.weight = prior, name, weight
 
     def _next_state(self) -> np.ndarray:
         n_labels, order = len(self.labels_), checks.whole(self.order, f"{self.title}: order", least=0)
@@ -57,8 +61,40 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
                     counts[state, label] += 1
                 unsure = self.order if label == HOLE else max(unsure - 1, 0)
                 state = next_state[state, label]
-        self.automaton_ = Automaton(next_state, smoothed_logs(counts, self.pseudocount), labels=self.labels_)
+        self.fit_counts(counts)
         return self
+
+    def fit_counts(self, counts: np.ndarray) -> None:
+        """Learn from how often each state is followed by each label, in whole or expected numbers."""
+        prior = self._prior(counts.shape)
+        counts = counts + self._pseudocounts(prior)
+        counts = np.where(counts.any(axis=1, keepdims=True), counts, prior)
+        self.automaton_ = Automaton(self._next_state(), smoothed_logs(counts, 0), labels=self.labels_)
+
+    def log_prior(self) -> float:
+        """What the smoothing adds to the log likelihood that `fit_counts` maximises."""
+        pseudocounts = self._pseudocounts(self._prior(self.automaton_.weights.shape))
+        return float(pseudocounts[pseudocounts > 0] @ self.automaton_.weights[pseudocounts > 0])
+
+    def _pseudocounts(self, prior: np.ndarray) -> np.ndarray:
+        return checks.nonnegative(self.pseudocount, f"{self.title}: pseudocount") * prior
+
+    def _prior(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Scaled so that each row has a mean of 1."""
+        if self.prior is None:
+            return np.ones(shape)
+        prior = checks.numbers(self.prior, f"{self.title}: prior", ("states", "labels"))
+        if prior.shape != shape:
+            raise InputError(f"{self.title}: prior has shape {prior.shape}, not {shape}; its first row is the start")
+        if not (prior >= 0).all() or not np.allclose(prior.sum(axis=1), 1, atol=1e-4):
+            raise InputError(f"{self.title}: each row of prior must hold probabilities that sum to 1")
+        return prior / prior.mean(axis=1, keepdims=True)
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """States × labels."""
+        self.check_fitted()
+        return np.exp(self.automaton_.weights)
 
     def factor(self, x: Any = None) -> Automaton:
         self.check_fitted()
@@ -69,7 +105,7 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
         import torch
         from pomegranate import distributions, markov_chain
 
-        n_labels, shares = len(self.labels_), torch.tensor(np.exp(self.factor().weights))
+        n_labels, shares = len(self.labels_), torch.tensor(self.probabilities)
         first, *later = shares.split([n_labels**size for size in range(self.order + 1)])
         tables = [table.reshape((n_labels,) * size) for size, table in enumerate(later, 2)]
         conditionals = [distributions.ConditionalCategorical([table]) for table in tables]

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from pgm_narr import inference
-from pgm_narr.core import checks
 from pgm_narr.core.display import Displayed
-from pgm_narr.core.errors import InputError, NotFitted, PgmNarrError
-from pgm_narr.core.estimator import Estimator, clone
+from pgm_narr.core.errors import InputError, NotFitted, located
+from pgm_narr.core.estimator import Estimator, Predictions, clone
+from pgm_narr.core.folds import make_folds
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, Neural
 from pgm_narr.experts.base import Targets, check_lengths
@@ -97,14 +97,12 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         return needed and len(stories) > 1
 
     def _out_of_fold(self, labels: Labels, stories: list[Any], targets: Targets) -> list[FactorGraph]:
-        folds = min(checks.whole(self.folds, "folds", least=2), len(stories))
         graphs: dict[int, FactorGraph] = {}
-        for fold in range(folds):
-            rest = [number for number in range(len(stories)) if number % folds != fold]
+        for train, test in make_folds(len(stories), self.folds):
             model = self._with_fitted_experts(
-                labels, [stories[each] for each in rest], [targets[each] for each in rest]
+                labels, [stories[each] for each in train], [targets[each] for each in train]
             )
-            graphs |= {number: model.compile(stories[number]) for number in range(fold, len(stories), folds)}
+            graphs |= {number: model.compile(stories[number]) for number in test}
         return [graphs[number] for number in range(len(stories))]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -129,8 +127,11 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_kept_plan"}
 
-    def with_factors(self, *factors: Factor) -> Self:
-        """A copy with these fixed factors as well, and no need to fit again."""
+    def with_factors(self, *factors: Expert | Factor) -> Self:
+        """A copy with these as well, without a refit: fixed factors, or experts that are fitted or need not be."""
+        for name, part in _by_name(factors).items():
+            if isinstance(part, Expert) and part.learns and not part.__sklearn_is_fitted__():
+                raise NotFitted(f"{name!r} has to learn first: fit it, or make it one of the experts")
         model = copy.copy(self)
         model.experts = [*self.experts, *factors]
         if hasattr(self, "experts_"):
@@ -169,7 +170,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         return self._ask(lambda graph: graph.decode(method, **options), stories, given)
 
     def predict(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[list[Label]]:
-        return [result.labels for result in self.decode(X, given=given)]
+        return Predictions(result.labels for result in self.decode(X, given=given))
 
     def predict_marginals(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[np.ndarray]:
         """Positions × labels for each story. `posterior` also says whether they are exact."""
@@ -243,8 +244,6 @@ def _listed(X: Stories) -> list[Any]:
 def _each(work: Callable[[Any], Answer], stories: Iterable[Any]) -> Iterator[Answer]:
     """Do the work story by story, and say in any error which one it was."""
     for number, story in enumerate(stories):
-        try:
-            yield work(story)
-        except PgmNarrError as error:
-            error.args = (f"story {number}: {error}",)
-            raise
+        with located(f"story {number}"):
+            answer = work(story)
+        yield answer
