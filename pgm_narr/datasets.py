@@ -1,24 +1,13 @@
 """The bundled tales, and public corpora downloaded at pinned commits. The corpora are other people's: see `terms`."""
 
-import os
-import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from pgm_narr.core.errors import DownloadFailed, InputError, unknown
+from pgm_narr.core.errors import unknown
+from pgm_narr.io.downloads import Source, fetch
 from pgm_narr.io.files import PathLike, read_text
 from pgm_narr.propp import Story, bundled
 
-_GITHUB = "https://raw.githubusercontent.com"
 _SPLITS = ("train", "dev", "test")
-
-
-class Source(NamedTuple):
-    repository: str
-    commit: str
-    folder: str
-    terms: str
 
 
 SOURCES = {
@@ -76,13 +65,12 @@ def terms(name: str) -> str:
     """Whose a corpus is, where it comes from, and what may be done with it."""
     if name not in SOURCES:
         raise unknown("corpus", name, SOURCES)
-    source = SOURCES[name]
-    return f"{source.terms} From {_web_page(source)}"
+    return SOURCES[name].credit
 
 
 def voz(folder: PathLike | None = None, *, download: bool = True) -> Path:
     """The folder of the thesis's tables, for `propp.read`. Your own `folder`, or $PGM_NARR_DATA, stands in."""
-    return _fetch("voz", "voz", list(_VOZ_FILES), folder, download)
+    return fetch(SOURCES["voz"], _VOZ_FILES, "voz", folder, download)
 
 
 def disrpt(corpus: str, split: str = "train", folder: PathLike | None = None, *, download: bool = True) -> Path:
@@ -91,54 +79,5 @@ def disrpt(corpus: str, split: str = "train", folder: PathLike | None = None, *,
         if value not in valid:
             raise unknown(kind, value, valid)
     stem = f"{Path(SOURCES[corpus].folder).name}_{split}"
-    return _fetch(corpus, "disrpt", [f"{stem}.rels", f"{stem}.conllu"], folder, download) / f"{stem}.rels"
-
-
-def _web_page(source: Source) -> str:
-    return f"https://github.com/{source.repository}/tree/{source.commit}/{source.folder}"
-
-
-def _fetch(name: str, subfolder: str, files: Sequence[str], folder: PathLike | None, download: bool) -> Path:
-    source = SOURCES[name]
-    if folder is not None:
-        places = [Path(folder).expanduser() / inner for inner in ("", subfolder, source.folder)]
-        if found := _holding(files, places):
-            return found
-        raise InputError(f"{folder}: the folder needs {', '.join(files)}, from {_web_page(source)}")
-    if root := os.environ.get("PGM_NARR_DATA"):
-        if not Path(root).expanduser().is_dir():
-            raise InputError(f"PGM_NARR_DATA is {root}, which is not a folder")
-        if found := _holding(files, [Path(root).expanduser() / subfolder]):
-            return found
-    return _cached(name, files, download)
-
-
-def _holding(files: Sequence[str], places: Sequence[Path]) -> Path | None:
-    return next((place for place in places if all((place / file).is_file() for file in files)), None)
-
-
-def _cached(name: str, files: Sequence[str], download: bool) -> Path:
-    import pooch
-
-    source = SOURCES[name]
-    root = Path(os.environ.get("PGM_NARR_DOWNLOADS") or pooch.os_cache("pgm_narr")).expanduser()
-    cache = root / f"{name}-{source.commit[:12]}"
-    host = (os.environ.get("PGM_NARR_MIRROR") or _GITHUB).rstrip("/")
-    registry = {file: SHA256.get(file) for file in files}
-    needed = [
-        file
-        for file, digest in registry.items()
-        if not (cache / file).is_file() or digest not in (None, pooch.file_hash(str(cache / file)))
-    ]
-    advice = f"save {', '.join(needed)} from {_web_page(source)} in a folder, and use that"
-    if needed and not download:
-        raise DownloadFailed(f"{name} is not downloaded; allow the download, or {advice}")
-    if needed:
-        print(terms(name), file=sys.stderr)
-    store = pooch.Pooch(cache, f"{host}/{source.repository}/{source.commit}/{source.folder}/", registry)
-    for file in needed:
-        try:
-            store.fetch(file)
-        except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong checksum is a ValueError
-            raise DownloadFailed(f"could not download {file} ({' '.join(str(error).split())}); {advice}") from error
-    return cache
+    files = {name: SHA256.get(name) for name in (f"{stem}.rels", f"{stem}.conllu")}
+    return fetch(SOURCES[corpus], files, "disrpt", folder, download) / f"{stem}.rels"

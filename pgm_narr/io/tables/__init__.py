@@ -1,7 +1,7 @@
 """Tables in and out: CSV, TSV, xlsx and JSON Lines, as people save them."""
 
 from pgm_narr.io.tables.reading import SUFFIXES, UNREADABLE, read_blocks, read_table
-from pgm_narr.io.tables.table import MISSING, Table, fold
+from pgm_narr.io.tables.sheet import MISSING, Sheet, fold
 from pgm_narr.io.tables.writing import FORMATS, Record, format_of, save_records, write_records
 
 __all__ = [
@@ -10,7 +10,7 @@ __all__ = [
     "SUFFIXES",
     "UNREADABLE",
     "Record",
-    "Table",
+    "Sheet",
     "fold",
     "format_of",
     "read_blocks",

@@ -16,7 +16,7 @@ from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError, PgmNarrError
 from pgm_narr.core.parallel import batches
 from pgm_narr.io.files import PathLike, read_text
-from pgm_narr.io.tables.table import Table, fold
+from pgm_narr.io.tables.sheet import Sheet, fold
 
 _WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", ".tab", *_WORKBOOKS, *_JSON)
@@ -30,7 +30,7 @@ Row = tuple[int, Sequence[str]]  # where it starts, and its cells
 log = logging.getLogger(__name__)
 
 
-def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
+def read_table(path: PathLike, expected: Collection[str] = ()) -> Sheet:
     """The one table in a file. Its header is the row with the most `expected` names; titles are passed over."""
     tables = list(read_blocks(path, expected, size=None))
     if len(tables) > 1:
@@ -38,7 +38,7 @@ def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
     return tables[0]
 
 
-def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None = 10_000) -> Iterator[Table]:
+def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None = 10_000) -> Iterator[Sheet]:
     """The file's rows, at most `size` at a time. A workbook's sheets follow one another."""
     suffix, names = Path(path).suffix.lower(), {fold(name) for name in expected}
     if suffix in UNREADABLE:
@@ -79,7 +79,7 @@ def _report_titles(source: str, count: int) -> None:
         log.warning("%s: passed over %d %s above the header", source, count, "row" if count == 1 else "rows")
 
 
-def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **options: Any) -> Iterator[Table]:
+def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **options: Any) -> Iterator[Sheet]:
     names = [name.strip() for name in header[1]]
     width, folded = len(names), [fold(name) for name in names]
     limits.check("TABLE_COLUMNS", width, f"{source}: its number of columns")
@@ -107,10 +107,10 @@ def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **o
             if any(map(str.strip, columns[index])):
                 log.warning("%s: column %d has no name, and is left out", source, index + 1)
                 unreported.remove(index)
-        yield Table(source, {names[index]: columns[index] for index in named}, [row[0] for row in batch], **options)
+        yield Sheet(source, {names[index]: columns[index] for index in named}, [row[0] for row in batch], **options)
 
 
-def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator[Table]:
+def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
     csv.field_size_limit(max(csv.field_size_limit(), min(limits.FILE_BYTES, 2**31 - 1)))
     with _open_text(path) as stream:
         top = list(islice(stream, _HEADER_WITHIN))
@@ -158,7 +158,7 @@ def _tabs_are_quoted(path: PathLike, start: int) -> bool:
             return False
 
 
-def _json(path: PathLike, expected: set[str], size: int | None) -> Iterator[Table]:
+def _json(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
     with _open_text(path) as stream:
         lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
         first = next(lines, None)
@@ -194,7 +194,7 @@ def _json_cell(value: Any) -> str:
     return text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair; UTF-8 cannot
 
 
-def _workbook(path: PathLike, expected: set[str], size: int | None) -> Iterator[Table]:
+def _workbook(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
     import openpyxl
 
     with ExitStack() as books:

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, replacing, replacing_text
-from pgm_narr.io.tables.table import FORMULA_START
+from pgm_narr.io.tables.sheet import FORMULA_START
 
 Record = Mapping[str, Any]
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "xlsx")

@@ -3,7 +3,7 @@
 import re
 
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.io.tables import Table, fold
+from pgm_narr.io.tables import Sheet, fold
 from pgm_narr.relations.formats.conllu import numbered_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -13,7 +13,7 @@ _NOMINAL = re.compile(r"\{(.*)\}\s*+(?:%.*)?")
 _PLAIN_TYPES = ("numeric", "real", "integer", "string", "date")
 
 
-def parse_arff(text: str, source: str) -> Table:
+def parse_arff(text: str, source: str) -> Sheet:
     declared: dict[str, set[str] | None] = {}
     rows: list[list[str]] = []
     numbers: list[int] = []
@@ -36,7 +36,7 @@ def parse_arff(text: str, source: str) -> Table:
             raise InputError(f"{place}: expected @relation, @attribute NAME TYPE or @data, not {line!r:.40}")
     if not rows:
         raise InputError(f"{source}: no rows of data after @data")
-    return Table(source, dict(zip(declared, zip(*rows, strict=True), strict=True)), numbers)
+    return Sheet(source, dict(zip(declared, zip(*rows, strict=True), strict=True)), numbers)
 
 
 def _states(kind: str, place: str) -> set[str] | None:

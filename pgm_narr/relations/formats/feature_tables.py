@@ -7,7 +7,7 @@ from pathlib import Path
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io import tables
 from pgm_narr.io.files import PathLike, read_text
-from pgm_narr.io.tables import MISSING, Table, fold
+from pgm_narr.io.tables import MISSING, Sheet, fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link
 from pgm_narr.relations.features.nodes import NODES
@@ -60,7 +60,7 @@ def read_features(
     return [document for document in documents.values() if document.links]
 
 
-def _document_names(table: Table, column: str | None) -> list[str]:
+def _document_names(table: Sheet, column: str | None) -> list[str]:
     """Without the column, each row is a document of its own."""
     if column is None:
         return [f"{table.unit} {number}" for number in table.rows]
@@ -70,14 +70,14 @@ def _document_names(table: Table, column: str | None) -> list[str]:
     return names
 
 
-def _values(table: Table, column: str, node: str) -> list[Hashable]:
+def _values(table: Sheet, column: str, node: str) -> list[Hashable]:
     """Numbers, or states that are the same whatever their case and spacing."""
     if table.is_numeric(column) and (node == "sequence" or node not in NODES):
         return [None if value != value else value for value in table.numbers(column, allow_missing=True).tolist()]
     return [None if cell.lower() in MISSING or cell == "_" else fold(cell) for cell in table.text(column)]
 
 
-def _relations(table: Table, column: str, scheme: str | None) -> list[str | None]:
+def _relations(table: Sheet, column: str, scheme: str | None) -> list[str | None]:
     """One spelling for each label. Beside the eight, a name that is nearly one of them is a slip."""
     cells = [None if cell.lower() in MISSING or cell == "_" else cell for cell in table.text(column)]
     spelling = {name.lower(): name for name in (schemes.START,)}
@@ -94,6 +94,6 @@ def _relations(table: Table, column: str, scheme: str | None) -> list[str | None
     return found
 
 
-def _granularities(table: Table, column: str) -> list[str | None]:
+def _granularities(table: Sheet, column: str) -> list[str | None]:
     cells = (_GRANULARITY_SIGNS.get(cell, cell.lower()) for cell in table.text(column))
     return [None if cell in MISSING or cell == "_" else cell for cell in cells]

@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import PathLike
-from pgm_narr.io.tables import MISSING, Table, fold, read_blocks
+from pgm_narr.io.tables import MISSING, Sheet, fold, read_blocks
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
@@ -89,7 +89,7 @@ def _check_new_story(name: str, first: Segment, seen: set[str], place: str) -> N
 
 
 def table_segments(
-    table: Table, scheme: Spellings, roles: Mapping[str, str], features: Sequence[str], notes: Sequence[str] = ()
+    table: Sheet, scheme: Spellings, roles: Mapping[str, str], features: Sequence[str], notes: Sequence[str] = ()
 ) -> list[Segment]:
     """One segment for each row. `roles` names the columns that hold the text, label, focus and position."""
 
@@ -127,7 +127,7 @@ def table_segments(
     ]
 
 
-def _positions(table: Table, column: str | None) -> Sequence[float | None]:
+def _positions(table: Sheet, column: str | None) -> Sequence[float | None]:
     if column is None:
         return [None] * len(table)
     values = table.numbers(column, allow_missing=True)

@@ -29,7 +29,7 @@ def fold(name: str) -> str:
 
 
 @dataclass
-class Table:
+class Sheet:
     source: str
     columns: dict[str, Sequence[str]]  # by the header's own spelling
     rows: Sequence[int]  # where each row starts in the file, from 1
