@@ -55,6 +55,7 @@ class Segment:
     end: int | None = None  # where its first telling ends, if the file says so
     subtype: str = ""  # the 1 of A1
     negative: bool = False  # the function fails, or its opposite happens
+    repeat_forms: tuple[tuple[str, bool], ...] = ()  # each repetition's subtype, and whether it is negative
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Segment) and _SEGMENT_VALUES(self) == _SEGMENT_VALUES(other)

@@ -97,3 +97,33 @@ def test_the_thesiss_tables(voz_folder):
     sizes = {name: (len(stories), sum(len(story.segments) for story in stories)) for name, stories in tested.items()}
     assert sizes == {"automatic": (15, 129), "annotated": (15, 167), "filtered": (15, 129)}
     assert propp.read(voz_folder) == tested["filtered"]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("story,position,text\nx,0.9,a\nx,0.1,b\n", "line 3, column 'position': 0.1 comes after 0.9"),
+        ("story,position,text\nx,0.9,a\nx,,b\nx,0.2,c\n", "line 4, column 'position': 0.2 comes after 0.9"),
+        ("story,segment,text\nx,3,a\nx,1,b\nx,2,c\n", "line 3, column 'segment': 1 comes after 3"),
+        ("story,Sentence No.,text\nx,1,a\nx,10,b\nx,2,c\n", "line 4, column 'Sentence No.': 2 comes after 10"),
+        ("story,text\nraven,a\nRaven,b\n", "line 3: stories 'raven' and 'Raven' differ only in case or spacing"),
+        ("story,text\nthe raven,a\nx,b\nthe  raven,c\n", "line 4: stories 'the raven' and 'the  raven' differ"),
+        ('story,text,label\nx,a,"[""A"", ""B""]"\n', "line 2, column 'label': .* holds several labels"),
+    ],
+)
+def test_rows_out_of_order_and_stories_in_two_spellings_are_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_order_is_checked_across_blocks_and_starts_anew_with_each_story(tmp_path):
+    assert len(read(tmp_path, "story,segment,id,text\nx,1,9,a\nx,2,3,b\ny,1,7,c\ny,1,1,d\n")) == 2
+    with pytest.raises(InputError, match="line 10002, column 'segment': 5 comes after 9999"):
+        read(tmp_path, "story,segment,text\n" + "".join(f"x,{row},a\n" for row in [*range(10_000), 5]))
+
+
+def test_a_label_may_stand_in_a_list(tmp_path):
+    lines = [f'{{"story": "x", "text": "Words.", "label": {label}}}\n' for label in ('["A"]', "[]", '["↑"]', '"W"')]
+    (tmp_path / "t.jsonl").write_text("".join(lines), encoding="utf-8")
+    assert propp.read(tmp_path / "t.jsonl")[0].labels == ["A", None, "depart", "W"]
+    assert read(tmp_path, "story,text,label\nx,Words.,['A']\n")[0].labels == ["A"]

@@ -1,0 +1,18 @@
+"""What the kinds of table share."""
+
+from pgm_narr.core.errors import InputError
+from pgm_narr.io.tables import fold
+
+STORY = ("story", "story id", "tale", "tale id")
+LABEL = ("label", "function", "labels")
+
+
+def check_spelling(name: str, spelt: dict[str, str], place: str) -> None:
+    """A story needs a name, spelt in one way. `spelt` gathers the names so far."""
+    if not name:
+        raise InputError(f"{place}: the row names no story")
+    if (first := spelt.setdefault(fold(name), name)) != name:
+        raise InputError(
+            f"{place}: stories {first!r:.60} and {name!r:.60} differ only in case or spacing; "
+            "spell them alike if they are one story, or give them different names"
+        )
