@@ -1,5 +1,6 @@
 """Reading text: encoders, sentences, and the experts that score them."""
 
+from pgm_narr.text.books import find_tales
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.exemplars import Neighbours
 from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
@@ -14,6 +15,7 @@ __all__ = [
     "Encoder",
     "Neighbours",
     "Words",
+    "find_tales",
     "read_sentences",
     "split_sentences",
 ]

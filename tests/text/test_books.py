@@ -1,0 +1,193 @@
+import re
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pgm_narr as pn
+from pgm_narr.text import find_tales
+from pgm_narr.text.books import describe_left_out
+
+HERON = [
+    "Once a heron stood in a pond from May to autumn, and in all that time it caught nothing but its own reflection.",
+    '"Why do you stay?" asked the carp. "Because I am nearly sure of that other bird," said the heron.',
+    "Then the frost came, the pond closed over, and the heron flew south, much thinner and no wiser than it had come.",
+]
+SMITH = [
+    "There was a smith who made a key for every door in the town, and kept a copy of each on a nail behind his anvil.",
+    "One night the keys climbed down and went home to their locks, and the whole town woke with its doors wide open.",
+]
+WIDOW = ["A widow sold her last goat for a whistle. She blew it once, and every goat in the valley followed her home."]
+TALES = {"The Patient Heron": HERON, "The Smith and His Keys": SMITH, "A Whistle for a Goat": WIDOW}
+PREFACE = "These tales were told to me over three winters, and I have changed nothing in them but the spelling."
+START, END = (f"*** {edge} OF THE PROJECT GUTENBERG EBOOK POND TALES ***" for edge in ("START", "END"))
+
+
+def prose(paragraphs, width=70, gap="\n\n"):
+    return gap.join(textwrap.fill(paragraph, width) for paragraph in paragraphs)
+
+
+def book(heading=str, above="\n\n", below="\n\n", after="", **layout):
+    return above.join(heading(title) + below + prose(told, **layout) + after for title, told in TALES.items())
+
+
+def told(text, **options):
+    """Each tale's title and words."""
+    return [(tale.title, text[tale.start : tale.end].split()) for tale in find_tales(text, **options)]
+
+
+def expected(title=str):
+    return [(title(name), " ".join(paragraphs).split()) for name, paragraphs in TALES.items()]
+
+
+def kinds(text):
+    return list(dict.fromkeys(extent.kind for extent in find_tales(text).left_out))
+
+
+CONTENTS = "CONTENTS\n\n" + "\n".join(f"  {title:40}{page}" for page, title in enumerate(TALES, 1))
+WIDE = "\n" * 5
+BOOKS = {
+    "title case": (book(), str),
+    "capitals": (book(str.upper), str.upper),
+    "capitals with a stop": (book(lambda title: title.upper() + "."), str.upper),
+    "sentence case": (book(str.capitalize), str.capitalize),
+    "sentence case with a stop": (book(lambda title: title.capitalize() + ".", WIDE), str.capitalize),
+    "no blank line below": (book(str.upper, below="\n"), str.upper),
+    "no blank line at all": (book(str, "\n", "\n", width=900, gap="\n"), str),
+    "double-spaced": (book().replace("\n", "\n\n"), str),
+    "Windows line ends": (book().replace("\n", "\r\n"), str),
+    "Markdown": ("# Pond Tales\n\nCollected by me.\n\n" + book("## {}".format, below="\n"), str),
+    "underlined": (book("{}\n=====".format), str),
+    "bold": (book("**{}**".format), str),
+    "a number above": (book("XIV\n\n{}".format, WIDE), str),
+    "a footnote mark": (book("{}[1]".format), str),
+    "sources": (book(str.upper, WIDE, after="\n\n(From the Estonian.)"), str.upper),
+    "a note after each": (book(str.upper, WIDE, after=f"\n\n  NOTE\n\n  {PREFACE}"), str.upper),
+    "captions": (book(above="\n\n\n\n[Illustration: A Pond]\n\n"), str),
+    "contents": (f"POND TALES\n\n{CONTENTS}\n\nPREFACE\n\n{PREFACE}\n\n{book(str.upper)}", str.upper),
+    "contents, then a tale": (f"{CONTENTS}\n\n{book()}", str),
+    "contents with a slip": (f"{CONTENTS.replace('Smith', 'Smyth')}{WIDE}{book(above=WIDE)}", str),
+    "contents with a gap": (re.sub(".*Smith.*\n", "", CONTENTS) + WIDE + book(above=WIDE), str),
+    "contents last": (f"{book()}\n\n{CONTENTS}", str),
+    "notes that repeat the titles": (
+        f"{book(above=WIDE)}{WIDE}NOTES" + "".join(f"{WIDE}{title}\n\nI heard it in May." for title in TALES),
+        str,
+    ),
+    "Gutenberg": (
+        f"Header.\n\n{START}\n\nProduced by A. Volunteer{WIDE}POND TALES\n\nPrinted for the author in 1901.{WIDE}"
+        f"{book(str.upper, WIDE)}\n\nTHE END\n\nEnd of Project Gutenberg's Pond Tales\n\n{END}\n\nThe licence.",
+        str.upper,
+    ),
+}
+
+
+@pytest.mark.parametrize("form", BOOKS)
+def test_each_tale_has_its_title_and_its_words(form):
+    text, title = BOOKS[form]
+    assert told(text) == expected(title)
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        "CHAPTER II\n\nTHE FROST",
+        "II.",
+        "Part Two",
+        "— Yes, Father",
+        "[Illustration: The Pond]",
+        "The Pond in Winter",
+        "THE CARP LAUGHED AT THE HERON.",
+        "* * *",
+        "  Stand and stare,\n  Nothing there",
+        "## Chapter 2",
+    ],
+)
+@pytest.mark.parametrize("title", ["", "The Patient Heron"])
+def test_what_stands_inside_a_tale_does_not_split_it(title, inside):
+    body = "\n\n".join([*HERON[:2], inside, HERON[2]])
+    assert told(f"{title}\n\n{body}") == [(title, body.split())]
+
+
+def test_a_tale_and_a_title_may_be_of_any_length():
+    title = "How the Heron, the Carp, the Smith and the Widow Went to Law About a Pond That None of Them Owned"
+    text = f"{title}\n\n{prose(HERON * 200)}\n\nThe Whistle\n\nIt broke."
+    assert [name for name, _ in told(text)] == [title, "The Whistle"]
+
+
+def test_text_without_punctuation_is_one_tale():
+    text = "So I went down there\n\nAnd nobody was home\n\nAnd I waited"
+    assert told(text) == [("", text.split())]
+
+
+def test_only_project_gutenberg_ends_a_book():
+    text = f"{prose(HERON)}\n\n*** END OF THE FIRST TALE ***\n\nThe Second Tale\n\n{prose(WIDOW)}"
+    assert told(text) == [("", expected()[0][1]), ("The Second Tale", expected()[2][1])]
+
+
+def test_two_books_in_a_file_are_both_read_without_their_credits():
+    credit = "Produced by A. Volunteer.\n\nNote: Project Gutenberg also has this book with pictures."
+    text = "".join(f"{START}\n\n{credit}\n\n{prose(each)}\n\n{END}\n\nThe licence.\n\n" for each in (HERON, SMITH))
+    assert told(text) == [("", words) for _, words in expected()[:2]]
+    assert kinds(text) == ["licence", "credits"]
+
+
+def test_the_sections_of_an_introduction_and_the_groups_of_tales_are_no_tales():
+    contents = "CONTENTS\n\nINTRODUCTION\n  THE TELLERS\nLAKE STORIES\n" + "\n".join(TALES).upper()
+    parts = [contents, "INTRODUCTION", f"THE TELLERS\n\n{PREFACE}", f"LAKE STORIES\n\n{PREFACE}", book(str.upper, WIDE)]
+    assert told(WIDE.join(parts)) == expected(str.upper)
+
+
+def test_other_languages():
+    text = (
+        "Предисловие\n\nЭти сказки записаны зимой.\n\n1. Цапля и карп\n\nЖила-была цапля. Она стояла в пруду.\n\n"
+        "2. Кузнец\n\nКузнец ковал ключи.\n\n— Кто там?\n\nНикто не ответил.\n\nПримечания\n\nЗаписано в мае."
+    )
+    assert [title for title, _ in told(text)] == ["1. Цапля и карп", "2. Кузнец"]
+    assert kinds(text) == ["front matter", "notes"]
+
+
+def test_markdown_groups_and_scenes_are_no_tales():
+    text = "# Lake stories\n\n" + book("## {}".format).replace("Then the frost", "### Winter\n\nThen the frost")
+    assert [title for title, _ in told(text)] == list(TALES)
+
+
+def test_the_user_may_say_that_a_text_is_one_tale():
+    text = f"{START}\n\n{book()}\n\n{END}"
+    assert told(text, one_tale=True) == [("The Patient Heron", book().split()[3:])]
+
+
+def test_the_user_may_give_the_pattern_of_the_titles():
+    text = f"{PREFACE}\n" + book("tale: {}".format, "\n", "\n")
+    assert told(text, titles="tale: ") == expected("tale: {}".format)
+    assert describe_left_out(find_tales(text, "tale: ").left_out) == f"front matter ({len(PREFACE)} characters)"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"titles": "("}, "no regular expression"),
+        ({"titles": "No. "}, "no line"),
+        ({"titles": "T", "one_tale": True}, "both"),
+    ],
+)
+def test_wrong_options_are_refused(options, message):
+    with pytest.raises(pn.InputError, match=message):
+        find_tales(book(), **options)
+
+
+PIECES = [*TALES, *HERON, START, END, CONTENTS, "NOTES", "II", "# A", "THE END", "[Illustration: X]", "Yes.", "and so"]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([" ", "\n", "\n\n", WIDE])), max_size=14))
+def test_no_word_is_lost(pieces):
+    text = "".join(piece + gap for piece, gap in pieces)
+    tales = find_tales(text)
+    edges = [edge for tale in tales for edge in (tale.start, tale.end)]
+    assert edges == sorted(edges)
+    rest = list(text)
+    for extent in [*tales, *tales.left_out]:
+        rest[extent.start : extent.end] = " " * (extent.end - extent.start)
+    lost = set(re.findall(r"\w+", "".join(rest))) - {"II"}
+    assert lost <= set(re.findall(r"\w+", " ".join(tale.title for tale in tales)))
