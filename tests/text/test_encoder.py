@@ -8,7 +8,7 @@ import pytest
 from tiny_encoder import save_tiny_encoder
 
 import pgm_narr as pn
-from pgm_narr.text import Encoder, encoder
+from pgm_narr.text import Encoder, encoder, hub
 
 
 @pytest.fixture
@@ -19,8 +19,8 @@ def folder(tmp_path):
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that reaches a network."""
-    seen, run = [], encoder._Network._run
-    monkeypatch.setattr(encoder._Network, "_run", lambda network, texts: seen.extend(texts) or run(network, texts))
+    seen, run = [], encoder._TokenCache._encode
+    monkeypatch.setattr(encoder._TokenCache, "_encode", lambda cache, texts: seen.extend(texts) or run(cache, texts))
     return seen
 
 
@@ -100,3 +100,48 @@ def test_offline_with_an_empty_cache_the_command_says_what_to_do(tmp_path):
     assert run.returncode == 1
     assert "run once with a network" in run.stderr.splitlines()[-1]
     assert "Traceback" not in run.stderr
+
+
+def test_an_encoder_whose_file_lacks_weights_is_refused(folder):
+    from safetensors.numpy import load_file, save_file
+
+    weights = load_file(folder / "model.safetensors")
+    save_file({name: each for name, each in weights.items() if "layer.1." not in name}, folder / "model.safetensors")
+    with pytest.raises(pn.InputError, match="lacks 16 of the encoder's weights"):
+        Encoder(folder).encode(["a"])
+    assert Encoder(folder, layer=1).encode(["a"]).shape == (1, 8)
+
+
+def test_an_encoder_needs_no_padding_token(tmp_path):
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import GPT2Config, GPT2Model, PreTrainedTokenizerFast
+
+    tokenizer = Tokenizer(models.WordLevel({"?": 0, "a": 1, "cat": 2}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(tmp_path)
+    GPT2Model(GPT2Config(vocab_size=3, n_embd=8, n_layer=1, n_head=1)).save_pretrained(tmp_path)
+    assert [len(each.vectors) for each in Encoder(tmp_path).tokens(["a", "a cat a cat"])] == [1, 4]
+
+
+def test_a_preset_encoder_is_found_offline_under_the_revision_that_was_downloaded(monkeypatch):
+    import huggingface_hub
+
+    revision = Encoder().pinned().revision
+    hub.locate.cache_clear()
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", None)
+    assert Encoder().pinned().revision == revision == hub.REVISIONS[encoder.SMALL_ENCODER]
+
+
+def test_an_e5_encoder_gets_its_prefix(tmp_path):
+    folder = save_tiny_encoder(tmp_path / "e5-small-v2")
+    (tokens,), (written,) = Encoder(folder).tokens(["a cat"]), Encoder(folder, prefix="").tokens(["query: a cat"])
+    assert np.allclose(tokens.vectors, written.vectors, atol=1e-6)
+    assert "".join("a cat"[start:end] for start, end in tokens.spans) == "acat"
+
+
+def test_bfloat16_is_close_to_float32(folder):
+    assert np.allclose(
+        Encoder(folder, precision="bfloat16").encode(["a cat"]), Encoder(folder).encode(["a cat"]), atol=0.03
+    )
+    with pytest.raises(pn.InputError, match="nearest: bfloat16"):
+        Encoder(folder, precision="float16").encode(["a"])
