@@ -26,6 +26,8 @@ _HOMES = {
     "experts": "KNN Cardinality Classifier Distributions Expert MarkovChain Neural RowExpert Scores",
     "model": "ProductOfExperts",
     "model.autograd": "log_partition",
+    "model.crf": "CRF",
+    "factors.spans": "bio",
     "model.learning": "learn_weights",
     "evaluation": "compare",
 }
@@ -48,11 +50,13 @@ if TYPE_CHECKING:
     from pgm_narr.evaluation import compare as compare
     from pgm_narr.experts import *  # noqa: F403
     from pgm_narr.factors import *  # noqa: F403
+    from pgm_narr.factors.spans import bio as bio
     from pgm_narr.graph import FactorGraph as FactorGraph
     from pgm_narr.inference import *  # noqa: F403
     from pgm_narr.lattice import Lattice as Lattice
     from pgm_narr.model import ProductOfExperts as ProductOfExperts
     from pgm_narr.model.autograd import log_partition as log_partition
+    from pgm_narr.model.crf import CRF as CRF
     from pgm_narr.model.learning import learn_weights as learn_weights
 
 

@@ -26,8 +26,9 @@ class RowError(InputError):
     def __str__(self) -> str:
         return f"{self.what}: {self.found} at index {self.index}; {self.rule}"
 
-    def within(self, place: str, first_row: int = 0) -> "RowError":
-        return RowError(f"{place}: {self.what}", self.found, [self.index[0] - first_row, *self.index[1:]], self.rule)
+    def within(self, place: str, row: int | None = None) -> "RowError":
+        index = self.index if row is None else [row, *self.index[1:]]
+        return RowError(f"{place}: {self.what}", self.found, index, self.rule)
 
 
 class LimitError(InputError):

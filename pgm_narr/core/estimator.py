@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from functools import cache
 from itertools import chain
 from typing import Any, ClassVar, Self
 
@@ -27,14 +28,15 @@ class Saveable:
 
     def to_state(self) -> dict[str, Any]:
         """Numbers, strings, lists, tuples, dicts, arrays and other saveables; anything else becomes a slot."""
-        return {name: getattr(self, name) for name in _parameters(type(self))}
+        return {name: getattr(self, name) for name in parameters_of(type(self))}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(**state)
 
 
-def _parameters(cls: type) -> dict[str, Any]:
+@cache
+def parameters_of(cls: type) -> dict[str, Any]:
     """The constructor's named parameters, with their defaults."""
     found = inspect.signature(cls).parameters.values()
     return {each.name: each.default for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
@@ -52,7 +54,7 @@ class Estimator(Saveable):
         return {name: part for name, part in self.get_params(deep=False).items() if _is_estimator(part)}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        params = {name: getattr(self, name) for name in _parameters(type(self))}
+        params = {name: getattr(self, name) for name in parameters_of(type(self))}
         if deep:
             for prefix, part in self.nested().items():
                 params |= {f"{prefix}__{name}": value for name, value in part.get_params().items()}
@@ -63,7 +65,7 @@ class Estimator(Saveable):
             name, _, inner = key.partition("__")
             if inner and name in self.nested():
                 self._set_nested(name, inner, params[key])
-            elif key in _parameters(type(self)):
+            elif key in parameters_of(type(self)):
                 setattr(self, key, params[key])
             else:
                 raise unknown("parameter", key, self.get_params(), type(self).__name__)
@@ -101,7 +103,7 @@ class Estimator(Saveable):
         return estimator
 
     def __repr__(self) -> str:
-        defaults = _parameters(type(self))
+        defaults = parameters_of(type(self))
         shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
         changed = [
             f"{name}={text if len(text) <= 70 else text[:67] + '...'}"

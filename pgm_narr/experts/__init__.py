@@ -2,10 +2,11 @@
 
 from pgm_narr.experts.base import Expert, RowExpert, Scores
 from pgm_narr.experts.cardinality import Cardinality
+from pgm_narr.experts.classifier import Classifier
+from pgm_narr.experts.distributions import Distributions
 from pgm_narr.experts.knn import KNN
 from pgm_narr.experts.markov import MarkovChain
 from pgm_narr.experts.neural import Neural
-from pgm_narr.experts.wrappers import Classifier, Distributions
 
 __all__ = [
     "KNN",

@@ -1,13 +1,14 @@
 """The base classes of experts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from pgm_narr.core import checks
-from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.errors import InputError, RowError, unknown
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.core.labels import HOLE, Label, Labels
 from pgm_narr.factors import Factor, Unary
@@ -21,19 +22,25 @@ class Expert(Estimator):
     on: str | None = None
     name: str | None = None
     weight: float = 1.0
-    reads_input: ClassVar[bool] = True  # if not, it gives every story the same factor
+    reads_input = True  # if not, it gives every story the same factor
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
         """Learn from this expert's column of each story, and its labels, in which None is a hole."""
         self._encode(y, labels)
         return self
 
-    def factor(self, x: Any) -> Factor:
+    def factor(self, x: Any) -> Factor | Sequence[Factor]:
+        """One story's factor, or a list of them that share this expert's weight."""
         raise NotImplementedError(f"{type(self).__name__} must define factor(x)")
 
     @property
     def learns(self) -> bool:
         return type(self).fit is not Expert.fit
+
+    @property
+    def by_rows(self) -> bool:
+        """Whether the rows of many stories may be scored in one call."""
+        return False
 
     @property
     def title(self) -> str:
@@ -78,6 +85,10 @@ class RowExpert(Expert):
     def learns(self) -> bool:
         return type(self).fit_rows is not RowExpert.fit_rows or type(self).fit is not RowExpert.fit
 
+    @property
+    def by_rows(self) -> bool:
+        return type(self).factor is RowExpert.factor  # a subclass's own factor(x) may look at the whole story
+
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
         paths = self._encode(y, labels)
         check_lengths([len(x) for x in X], y)
@@ -87,9 +98,9 @@ class RowExpert(Expert):
             if not len(known):
                 raise InputError(f"{self.title}: no position has a label to learn from")
             rows = self.stack(X)
-            self.fit_rows(
-                [rows[row] for row in known] if isinstance(rows, list) else rows.take(known, axis=0), targets[known]
-            )
+            labelled = [rows[row] for row in known] if isinstance(rows, list) else rows.take(known, axis=0)
+            with naming_stories(X, known):
+                self.fit_rows(labelled, targets[known])
         return self
 
     def stack(self, X: Sequence[Any]) -> Any:
@@ -106,7 +117,14 @@ class RowExpert(Expert):
         try:
             return np.concatenate(filled)
         except ValueError as error:
-            raise InputError(f"{self.title}: the stories' rows differ in shape ({error})") from error
+            shapes = {number: " × ".join(map(str, np.shape(x[0]))) or "1" for number, x in enumerate(X) if len(x)}
+            first = min(shapes)
+            odd = next((number for number, shape in shapes.items() if shape != shapes[first]), None)
+            if odd is None:
+                raise InputError(f"{self.title}: the stories' rows cannot be joined ({error})") from error
+            raise InputError(
+                f"story {odd}: {self.title}: got {shapes[odd]} features, but story {first} has {shapes[first]}"
+            ) from error
 
     def factor(self, x: Any) -> Unary:
         if self.learns:
@@ -122,6 +140,28 @@ class Scores(RowExpert, saved_as="Scores"):
 
     def score_rows(self, rows: Any) -> np.ndarray:
         return rows
+
+
+class Wrapper(RowExpert):
+    """Holds the user's object as the parameter `part` and, once fitted, a fitted copy of it. It saves as a slot."""
+
+    part: str
+
+    def to_state(self) -> dict[str, Any]:
+        state = super().to_state()
+        return state | {self.part: state.get(f"{self.part}_", state[self.part])}  # one slot serves for both
+
+
+@contextmanager
+def naming_stories(X: Sequence[Any], chosen: np.ndarray | None = None) -> Iterator[None]:
+    """A fault in a row of these stories, joined end to end, or in the `chosen` rows of them, names its own story."""
+    try:
+        yield
+    except RowError as error:
+        row = error.index[0] if chosen is None else int(chosen[error.index[0]])
+        starts = np.cumsum([0, *map(len, X)])
+        story = int(np.searchsorted(starts, row, side="right")) - 1
+        raise error.within(f"story {story}", row - int(starts[story])) from error
 
 
 def check_lengths(lengths: Sequence[int], y: Targets) -> None:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import HOLE, Label
 from pgm_narr.experts.base import Expert, Targets, smoothed_logs
 from pgm_narr.factors import Counts
@@ -24,6 +25,8 @@ class Cardinality(Expert, saved_as="Cardinality"):
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
         paths = self._encode(y, labels)
+        if any(map(len, paths)) and all((path == HOLE).all() for path in paths):
+            raise InputError(f"{self.title}: no position has a label to learn from")
         n_labels = len(self.labels_)
         seen = np.array([np.bincount(path[path != HOLE], minlength=n_labels) for path in paths], int).reshape(
             -1, n_labels

@@ -37,7 +37,8 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
         self.order, self.pseudocount, self.at_leaves = order, pseudocount, at_leaves
         self.prior, self.name, self.weight = prior, name, weight
 
-    def _next_state(self) -> np.ndarray:
+    def next_state(self) -> np.ndarray:
+        """States × labels."""
         n_labels, order = len(self.labels_), checks.whole(self.order, f"{self.title}: order", least=0)
         limits.check("AUTOMATON_STATES", order, f"{self.title}: order {order}")
         check_size(
@@ -52,7 +53,7 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
         paths = self._encode(y, labels)
-        next_state = self._next_state()
+        next_state = self.next_state()
         counts = np.zeros(next_state.shape)
         for path in paths:
             state, unsure = 0, 0
@@ -69,7 +70,7 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
         prior = self._prior(counts.shape)
         counts = counts + self._pseudocounts(prior)
         counts = np.where(counts.any(axis=1, keepdims=True), counts, prior)
-        self.automaton_ = Automaton(self._next_state(), smoothed_logs(counts, 0), labels=self.labels_)
+        self.automaton_ = Automaton(self.next_state(), smoothed_logs(counts, 0), labels=self.labels_)
 
     def log_prior(self) -> float:
         """What the smoothing adds to the log likelihood that `fit_counts` maximises."""
@@ -123,5 +124,5 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
             )
         with np.errstate(divide="ignore"):
             weights = np.log(np.concatenate([table.reshape(-1, len(expert.labels_)) for table in tables]))
-        expert.automaton_ = Automaton(expert._next_state(), weights, labels=expert.labels_)
+        expert.automaton_ = Automaton(expert.next_state(), weights, labels=expert.labels_)
         return expert

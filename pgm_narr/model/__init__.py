@@ -1,4 +1,4 @@
-"""`ProductOfExperts`, weight learning and the model file."""
+"""`ProductOfExperts`, weight learning, EM and the torch layer."""
 
 from pgm_narr.model.product import ProductOfExperts
 

@@ -1,4 +1,4 @@
-"""Log Z as a torch function, over the same kernels as every other query."""
+"""Log Z and the CRF loss as torch functions, over the same kernels as every other query."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import torch
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError
+from pgm_narr.core.jit import kernel
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Lattice
@@ -22,7 +23,8 @@ def log_partition(
 ) -> torch.Tensor:
     """Differentiable log Z, with the given tensors in place of the lattice's own (see `Lattice.to_torch`).
 
-    The gradients are marginals and expected arc counts: finite everywhere, and 0 where a state cannot be reached.
+    What the graph forbids stays forbidden, so `graph.given(labels)` sums over the sequences that agree with them. The
+    gradients are marginals and expected arc counts: finite everywhere, and 0 where a state cannot be reached.
     """
     lattice = graph.compile() if isinstance(graph, FactorGraph) else graph
     lattice.refuse("log_partition", lattice.counts + lattice.leaves)
@@ -31,39 +33,96 @@ def log_partition(
     tables = {"unary": unary, "weights": weights, "final": final}
     if lattice.pairwise is not None:
         tables["pairwise"] = pairwise
-    tensors = {}
-    for name, tensor in tables.items():
-        own = getattr(lattice, name)
-        tensors[name] = torch.tensor(own) if tensor is None else tensor.double().cpu()
-        if tensors[name].shape != own.shape:
-            raise InputError(f"{name}: expected shape {own.shape}, got {tuple(tensors[name].shape)}")
+    tensors = {name: _in_place_of(getattr(lattice, name), tensor, name) for name, tensor in tables.items()}
     local = tensors["unary"][:, None, :]
     if "pairwise" in tensors:
         local = local + torch.nn.functional.pad(tensors["pairwise"], (0, 0, 0, 0, 1, 0))
-    total = LogPartition.apply(
-        local, tensors["weights"], tensors["final"], lattice.machine, np.array([0, lattice.length])
-    )
+    offsets = np.array([0, lattice.length])
+    total, _ = LogRatio.apply(local, tensors["weights"], tensors["final"], lattice.machine, offsets, None)
     if total == -np.inf:
         raise lattice.infeasible()
     return total
 
 
-class LogPartition(torch.autograd.Function):
-    """The sum of log Z over stories laid end to end in `local`, on the arcs of `machine` with new scores."""
+def _in_place_of(own: np.ndarray, tensor: torch.Tensor | None, name: str) -> torch.Tensor:
+    if tensor is None:
+        return torch.tensor(own)
+    if tensor.shape != own.shape:
+        raise InputError(f"{name}: expected shape {own.shape}, got {tuple(tensor.shape)}")
+    return tensor.cpu().double().masked_fill(torch.tensor(own == -np.inf), -np.inf)
+
+
+def rescored(machine: Machine, weights: Any, final: Any) -> Machine:
+    """The same arcs with other scores."""
+    return Machine(
+        machine.intersection,
+        checks.log_scores(weights, "weights", ("states", "labels"), copy=False),
+        checks.log_scores(final, "final", ("states",), copy=False),
+    )
+
+
+class LogRatio(torch.autograd.Function):
+    """Log Z, less the log sum over the sequences that agree with `known`, for stories laid end to end in `local`.
+
+    `known` is a label number for every position; or positions × labels, true where a label is allowed; or None, for
+    log Z alone. It returns the sum over the stories and, without gradients, each one's own: not finite if it is
+    forbidden.
+    """
 
     @staticmethod
-    def forward(ctx: Any, local: Any, weights: Any, final: Any, machine: Machine, offsets: np.ndarray) -> Any:
-        weighed = Machine(
-            machine.intersection,
-            checks.log_scores(weights, "weights", ("states", "labels"), copy=False),
-            checks.log_scores(final, "final", ("states",), copy=False),
-        )
+    def forward(
+        ctx: Any, local: Any, weights: Any, final: Any, machine: Machine, offsets: np.ndarray, known: np.ndarray | None
+    ) -> Any:
+        machine = rescored(machine, weights, final)
         scores = checks.log_scores(local, "unary", ("positions", "context", "labels"), copy=False)
-        ctx.found = expectations(weighed, scores, offsets, arcs=True)
-        return torch.tensor(ctx.found.log_partition.sum())
+        free = expectations(machine, scores, offsets, arcs=True)
+        totals, gradients = free.log_partition, (free.local, free.arcs, free.final)
+        if known is not None:
+            subtract = _subtract_paths if known.ndim == 1 else _subtract_sums
+            with np.errstate(invalid="ignore"):
+                totals = np.maximum(totals - subtract(machine, scores, offsets, known, gradients), 0.0)
+        ctx.gradients, each = gradients, torch.tensor(totals)
+        ctx.mark_non_differentiable(each)
+        return each.sum(), each
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Any) -> Any:
-        found = ctx.found
-        return *(gradient * torch.from_numpy(each) for each in (found.local, found.arcs, found.final)), None, None
+    def backward(ctx: Any, gradient: Any, _: Any) -> Any:
+        return *(gradient * torch.from_numpy(each) for each in ctx.gradients), None, None, None
+
+
+Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]  # for the local scores, the arcs and the final scores
+
+
+def _subtract_sums(
+    machine: Machine, local: np.ndarray, offsets: np.ndarray, allowed: np.ndarray, gradients: Gradients
+) -> np.ndarray:
+    """Take the agreeing sequences' expectations from the gradients, and return each story's log sum over them."""
+    found = expectations(machine, np.where(allowed[:, None, :], local, -np.inf), offsets, arcs=True)
+    for gradient, expected in zip(gradients, (found.local, found.arcs, found.final), strict=True):
+        gradient -= expected
+    return found.log_partition
+
+
+def _subtract_paths(
+    machine: Machine, local: np.ndarray, offsets: np.ndarray, paths: np.ndarray, gradients: Gradients
+) -> np.ndarray:
+    """The same where each story has just one such sequence."""
+    states, last = _follow(machine.next_state, paths.astype(np.int64), offsets.astype(np.int64))
+    cells, arcs = (np.arange(len(paths)), machine.context[states], paths), (states, paths)
+    gradients[0][cells] -= 1
+    np.subtract.at(gradients[1], arcs, 1.0)
+    np.subtract.at(gradients[2], last, 1.0)
+    stories = np.repeat(np.arange(len(last)), np.diff(offsets))
+    return np.bincount(stories, local[cells] + machine.weights[arcs], len(last)) + machine.final[last]
+
+
+@kernel
+def _follow(next_state: np.ndarray, paths: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The state before each position, and each story's last."""
+    states, last = np.empty(len(paths), np.int64), np.zeros(len(offsets) - 1, np.int64)
+    for story in range(len(last)):
+        for position in range(offsets[story], offsets[story + 1]):
+            states[position] = last[story]
+            last[story] = next_state[last[story], paths[position]]
+    return states, last

@@ -1,33 +1,41 @@
-"""Learning factors' weights, and torch emissions, by conditional likelihood.
+"""Learning the parts' weights, and training torch modules, by conditional likelihood.
 
-A story's loss is log Z, less the log sum over the sequences that agree with its known labels; so holes are summed
-over. First that loss is minimised exactly on the lattice. Counts and leaf factors have no cheap Z, so a second stage
-brings them in: it draws sequences from the fitted lattice, and refits all weights with both sums estimated from those
-draws by importance sampling.
+First the exact loss on the lattice is minimised: by L-BFGS, or by Adam if there are modules. If there are counts or
+leaf factors, all weights are then fitted again on sequences drawn from that lattice.
 """
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from pgm_narr.core import checks
-from pgm_narr.core.errors import Infeasible, InputError
+from pgm_narr.core.devices import seeded
+from pgm_narr.core.errors import Infeasible, InputError, located
+from pgm_narr.core.labels import Labels
 from pgm_narr.experts import Neural
 from pgm_narr.experts.base import Targets, check_lengths
-from pgm_narr.factors import Factor, Pairwise, Unary
+from pgm_narr.factors import Factor, Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.inference.kernels.ancestral import sample_paths
-from pgm_narr.inference.kernels.forward_backward import log_futures
-from pgm_narr.lattice import Lattice
-from pgm_narr.model.autograd import LogPartition
+from pgm_narr.model.losses import Example, Loss, Term, exact_loss, sampled_loss
 
 PRIOR = 0.5  # the precision of a normal prior on each log weight, around the weight that was given
 DRAWS = 1000
+_DRAWS_FOR_A_STEP = 200
 _BATCH = 8  # stories to a gradient step, when modules are trained
 _log = logging.getLogger(__name__)
+
+
+class Lesson(NamedTuple):
+    """One labelled story."""
+
+    number: int
+    labels: Labels
+    factors: Mapping[str, Sequence[Factor]]  # by part, before the part's weight; modules that are trained have none
+    allowed: np.ndarray  # positions × labels: true for a known label, and all along a hole
+    x: Any = None
 
 
 def learn_weights(graphs: Sequence[FactorGraph], y: Targets) -> dict[str, float]:
@@ -35,182 +43,134 @@ def learn_weights(graphs: Sequence[FactorGraph], y: Targets) -> dict[str, float]
 
     Weights stay above 0, and a weight of 0 stays 0.
     """
-    return train(graphs, y, True, {}, [])
+    check_lengths([graph.length for graph in graphs], y)
+    lessons, unweighted = [], dict[Factor, Factor]()  # a factor that graphs share stays shared, and is composed once
+    for number, (graph, known) in enumerate(zip(graphs, y, strict=True)):
+        if any(label is not None for label in known):
+            with located(f"story {number}"):
+                evidence = graph.given(list(known)).factors[-1]
+            assert isinstance(evidence, Unary)
+            active = graph.compile().factors
+            factors = {each.name: [unweighted.setdefault(each, each.replace(weight=1.0))] for each in active}
+            lessons.append(Lesson(number, graph.labels, factors, evidence.scores == 0))
+    given = {factor.name: factor.weight for graph in graphs for factor in graph.compile().factors}
+    return train(lessons, given, learn=True, modules={})
 
 
 def train(
-    graphs: Sequence[FactorGraph], y: Targets, learn: bool, modules: Mapping[str, Neural], inputs: Sequence[Any]
+    lessons: Sequence[Lesson], weights: Mapping[str, float], learn: bool, modules: Mapping[str, Neural], seed: int = 0
 ) -> dict[str, float]:
-    """Train `modules` in place, on the stories' `inputs`; with `learn`, also return new weights."""
-    check_lengths([graph.length for graph in graphs], y)
-    given = {factor.name: factor.weight for graph in graphs for factor in graph.compile().factors}
-    modules = {name: expert for name, expert in modules.items() if name in given and expert.epochs}
-    stories = _usable(graphs, y, modules, inputs)
-    start = torch.tensor(list(given.values()), dtype=torch.float64).log()
-    logs = start.clone().requires_grad_(learn)
-
-    def weights() -> dict[str, Any]:
-        return dict(zip(given, logs.clamp(-20, 20).exp(), strict=True))
-
-    def prior() -> Any:
-        return PRIOR / 2 * (logs - start).square().sum()
-
+    """Train `modules` in place. Return the `weights`, which are above 0: with `learn`, the new ones."""
+    training = _Training(lessons, weights, learn, modules, seed)
     if modules:
-        _descend(stories, modules, logs, lambda batch: _loss(batch, weights()) + prior() * len(batch) / len(stories))
-    elif learn:
-        _minimise(logs, lambda: _loss(stories, weights()) + prior())
-    if learn and any(story.late for story in stories):
-        random, fitted = np.random.default_rng(0), {name: weight.item() for name, weight in weights().items()}
-        draws = [story.draw(fitted, random) for story in stories]
-        _minimise(logs, lambda: sum(_sampled_loss(*each, logs.clamp(-20, 20).exp()) for each in draws) + prior())
-    return {name: weight.item() for name, weight in weights().items()} if learn else {}
+        with seeded(seed, next(iter(modules.values())).device):
+            training.descend()
+    if learn:
+        with torch.no_grad():
+            examples = training.examples(training.lessons) if modules else training.first_examples
+        if not modules:
+            training.minimise([exact_loss(examples)])
+        if any(term.is_late for example in examples for term in example.terms):
+            training.minimise([training.sampled(example, DRAWS) for example in examples])
+    return dict(zip(weights, training.weights().tolist(), strict=True)) if learn else dict(weights)
 
 
-class _Table:
-    """A factor's scores, split so that a weight's gradient never meets a -inf."""
+class _Training:
+    def __init__(
+        self,
+        lessons: Sequence[Lesson],
+        weights: Mapping[str, float],
+        learn: bool,
+        modules: Mapping[str, Neural],
+        seed: int,
+    ) -> None:
+        self.parts, self.modules = {name: number for number, name in enumerate(weights)}, modules
+        self.random = np.random.default_rng(seed)
+        with torch.no_grad():
+            self.lessons, self.first_examples = _possible(lessons, self.examples(lessons))
+        self.centre = torch.tensor(list(weights.values()), dtype=torch.float64).log()
+        if learn:  # the weight that an expert gave its own factor must make no difference to what is learned
+            self.centre -= torch.from_numpy(_mean_log_weights(self.first_examples, len(weights)))
+        self.shift = torch.zeros_like(self.centre, requires_grad=learn)
 
-    def __init__(self, name: str, scores: np.ndarray) -> None:
-        self.name = name
-        self.finite = torch.tensor(np.where(scores > -np.inf, scores, 0.0))
-        self.barred = torch.tensor(np.where(scores > -np.inf, 0.0, -np.inf))
+    def weights(self) -> Any:
+        return (self.centre + self.shift.clamp(-20, 20)).exp()
+
+    def prior(self) -> Any:
+        return PRIOR / 2 * self.shift.square().sum()
+
+    def examples(self, lessons: Sequence[Lesson]) -> list[Example]:
+        examples = []
+        for lesson in lessons:
+            terms = [Term(self.parts[name], each) for name, factors in lesson.factors.items() for each in factors]
+            with located(f"story {lesson.number}"):
+                for name, expert in self.modules.items():
+                    terms += [Term(self.parts[name], *each) for each in expert.forward(expert.column(lesson.x))]
+                examples.append(Example(lesson.labels, terms, lesson.allowed))
+        return examples
+
+    def sampled(self, example: Example, draws: int) -> Loss:
+        return sampled_loss(example, self.weights().detach().numpy(), draws, self.random)
+
+    def minimise(self, losses: list[Loss]) -> None:
+        from scipy.optimize import minimize
+
+        def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
+            self.shift.data = torch.tensor(point)
+            weights = self.weights()
+            value = sum((loss(weights) for loss in losses), self.prior())
+            return value.item(), torch.autograd.grad(value, self.shift)[0].numpy()
+
+        options = {"maxiter": 60, "ftol": 1e-7}
+        found = minimize(evaluate, self.shift.detach().numpy(), jac=True, method="L-BFGS-B", options=options)
+        self.shift.data = torch.tensor(found.x)
+
+    def descend(self) -> None:
+        experts = self.modules.values()
+        epochs = [checks.whole(expert.epochs, f"{expert.title}: epochs") for expert in experts]
+        groups = [{"params": list(expert.module_.parameters()), "lr": expert.learning_rate} for expert in experts]
+        optimiser = torch.optim.Adam([*groups, {"params": [self.shift], "lr": 0.02}])
+        for epoch in range(max(epochs)):
+            for group, expert, last in zip(optimiser.param_groups, experts, epochs, strict=False):
+                expert.module_.train(epoch < last)
+                if epoch == last:
+                    group["lr"] = 0.0
+            for batch in torch.randperm(len(self.lessons)).split(_BATCH):
+                optimiser.zero_grad()
+                if (loss := self._batch_loss([self.lessons[number] for number in batch.tolist()])).requires_grad:
+                    loss.backward()
+                    optimiser.step()
+        for expert in experts:
+            expert.module_.eval()
+
+    def _batch_loss(self, lessons: list[Lesson]) -> Any:
+        """Exact, but for a story in which a module scales a late term: only sampling reaches those parameters."""
+        exact, losses = [], []
+        for example in self.examples(lessons):
+            if any(term.is_late and term.scale is not None for term in example.terms):
+                losses.append(self.sampled(example, _DRAWS_FOR_A_STEP))
+            else:
+                exact.append(example)
+        weights, prior = self.weights(), self.prior() * len(lessons) / len(self.lessons)
+        return sum((loss(weights) for loss in [exact_loss(exact), *losses]), prior)
 
 
-def _weighed(tables: Sequence[_Table], weights: Mapping[str, Any], shape: tuple[int, ...]) -> Any:
-    return sum(
-        (weights[each.name] * each.finite + each.barred for each in tables), torch.zeros(shape, dtype=torch.float64)
-    )
-
-
-class _Story:
-    def __init__(self, graph: FactorGraph, labels: Sequence[Any], modules: Mapping[str, Neural], x: Any) -> None:
-        self.modules, self.x, self.lattice = modules, x, graph.compile()
-        self.late = self.lattice.counts + self.lattice.leaves
-        self.evidence = graph.given(list(labels)).factors[-1]
-        assert isinstance(self.evidence, Unary)
-        self.known = self.evidence.scores[:, None, :]
-        self.path = self.known[:, 0].argmax(axis=1) if ((self.known == 0).sum(axis=2) == 1).all() else None
-        self.local = []
-        for factor in self.lattice.factors:
-            if isinstance(factor, Unary) and factor.name not in modules:
-                self.local.append(_Table(factor.name, factor.scores[:, None, :]))
-            elif isinstance(factor, Pairwise) and graph.length > 1:
-                self.local.append(_Table(factor.name, np.pad(factor.edges, ((1, 0), (0, 0), (0, 0)))))
-
-    def is_allowed(self) -> bool:
-        lattice = self.lattice
-        if self.path is not None:  # no holes
-            return lattice.score(self.path) > -np.inf
-        return log_futures(lattice.machine, lattice.local + self.known)[0] > -np.inf
-
-    def scores(self, weights: Mapping[str, Any]) -> Any:
-        local = _weighed(self.local, weights, self.lattice.local.shape)
-        for name, expert in self.modules.items():
-            local = local + weights[name] * expert.forward(expert.column(self.x))[:, None, :]
-        return local
-
-    def draw(self, weights: Mapping[str, float], random: np.random.Generator) -> tuple[Any, Any, int]:
-        """Sequences that agree with the known labels, then free ones: each factor's scores, and what offsets them."""
-        factors = {factor.name: factor for factor in self.lattice.factors}
-        factors |= {name: expert.factor(expert.column(self.x)) for name, expert in self.modules.items()}
-        late = {factor.name for factor in self.late}
-        early = [
-            factor.replace(name=name, weight=weights[name]) for name, factor in factors.items() if name not in late
-        ]
-        free = self.lattice.with_factors(early)
-        if self.path is None:
-            agreeing = sample_paths(free.with_factors([*early, self.evidence]), DRAWS // 10, random)
-        else:
-            agreeing = self.path[None]
-        paths = np.concatenate([agreeing, sample_paths(free, DRAWS, random)])
-        columns = np.column_stack([_alone(self.lattice, factors.get(name), paths) for name in weights])
-        offsets = np.where(columns.min(axis=1) > -np.inf, -free.score_paths(paths), -np.inf)
-        return torch.tensor(np.where(columns > -np.inf, columns, 0.0)), torch.tensor(offsets), len(agreeing)
-
-
-def _alone(lattice: Lattice, factor: Factor | None, paths: np.ndarray) -> np.ndarray:
-    return lattice.with_factors([factor.replace(weight=1.0)] if factor else []).score_paths(paths)
-
-
-def _usable(
-    graphs: Sequence[FactorGraph], y: Targets, modules: Mapping[str, Neural], inputs: Sequence[Any]
-) -> list[_Story]:
+def _possible(lessons: Sequence[Lesson], examples: list[Example]) -> tuple[list[Lesson], list[Example]]:
     """A story whose labels the factors forbid has no likelihood under any weights, so it can teach them nothing."""
-    numbers = [number for number, labels in enumerate(y) if any(label is not None for label in labels)]
-    if not numbers:
+    if not lessons:
         raise InputError("no position has a label to learn from")
-    stories = {each: _Story(graphs[each], y[each], modules, inputs[each] if modules else None) for each in numbers}
-    forbidden = [number for number, story in stories.items() if not story.is_allowed()]
-    if len(forbidden) == len(stories):
+    kept = [number for number, example in enumerate(examples) if example.is_possible()]
+    if not kept:
         raise Infeasible("the hard factors forbid the labels of every training story")
-    if forbidden:
+    if forbidden := sorted({each.number for each in lessons} - {lessons[number].number for number in kept}):
         _log.warning(
             "the hard factors forbid the labels of stories %s, which do not count towards the weights", forbidden
         )
-    return [story for number, story in stories.items() if number not in forbidden]
+    return [lessons[number] for number in kept], [examples[number] for number in kept]
 
 
-def _loss(stories: Sequence[_Story], weights: Mapping[str, Any]) -> Any:
-    """The exact loss on the lattice. Stories that share their automata go through the kernel together."""
-    groups: dict[Any, list[_Story]] = {}
-    for story in stories:
-        groups.setdefault(story.lattice.machine, []).append(story)
-    total = 0.0
-    for machine, group in groups.items():
-        members = list(zip(group[0].lattice.backbone.automata, machine.intersection.members.T, strict=True))
-        names = [
-            factor.name for factor in group[0].lattice.factors if factor.shape == "Automaton" and not factor.at_leaves
-        ]
-        arcs = [_Table(name, each.weights[states]) for name, (each, states) in zip(names, members, strict=True)]
-        ends = [_Table(name, each.final[states]) for name, (each, states) in zip(names, members, strict=True)]
-        shared = (_weighed(arcs, weights, machine.weights.shape), _weighed(ends, weights, machine.final.shape), machine)
-        local = torch.cat([story.scores(weights) for story in group])
-        known = torch.from_numpy(np.concatenate([story.known for story in group]))
-        offsets = np.cumsum([0, *(story.lattice.length for story in group)])
-        total = (
-            total + LogPartition.apply(local, *shared, offsets) - LogPartition.apply(local + known, *shared, offsets)
-        )
-    return total
-
-
-def _sampled_loss(columns: Any, offsets: Any, agreeing: int, weights: Any) -> Any:
-    """The agreeing draws count in Z as well, which keeps the loss above 0 however few free draws resemble them."""
-    if offsets[:agreeing].max() == -np.inf:
-        return 0.0
-    ratios = columns @ weights + offsets
-    known = torch.logsumexp(ratios[:agreeing], 0) - np.log(agreeing)
-    return torch.logsumexp(torch.cat([known[None], ratios[agreeing:]]), 0) - known
-
-
-def _minimise(logs: Any, loss: Callable[[], Any]) -> None:
-    from scipy.optimize import minimize
-
-    def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
-        logs.data = torch.tensor(point)
-        value = loss()
-        return value.item(), torch.autograd.grad(value, logs)[0].numpy()
-
-    found = minimize(
-        evaluate, logs.detach().numpy(), jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-7}
-    )
-    logs.data = torch.tensor(found.x)
-
-
-def _descend(
-    stories: list[_Story], modules: Mapping[str, Neural], logs: Any, loss: Callable[[list[_Story]], Any]
-) -> None:
-    epochs = {name: checks.whole(expert.epochs, f"{name}: epochs") for name, expert in modules.items()}
-    groups = [{"params": list(expert.module_.parameters()), "lr": expert.learning_rate} for expert in modules.values()]
-    optimiser = torch.optim.Adam([*groups, {"params": [logs], "lr": 0.02}])
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        for epoch in range(max(epochs.values())):
-            for group, (name, expert) in zip(optimiser.param_groups, modules.items(), strict=False):
-                group["lr"] *= epoch < epochs[name]
-                expert.module_.train(epoch < epochs[name])
-            for batch in torch.randperm(len(stories)).split(_BATCH):
-                optimiser.zero_grad()
-                if (value := loss([stories[number] for number in batch.tolist()])).requires_grad:
-                    value.backward()
-                    optimiser.step()
-    for expert in modules.values():
-        expert.module_.eval()
+def _mean_log_weights(examples: list[Example], n_parts: int) -> np.ndarray:
+    terms = [term for example in examples for term in example.terms]
+    parts = np.array([term.part for term in terms], int)
+    totals = np.bincount(parts, np.log([term.factor.weight for term in terms]), n_parts)
+    return totals / np.maximum(np.bincount(parts, minlength=n_parts), 1)

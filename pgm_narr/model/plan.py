@@ -1,7 +1,7 @@
-"""From a model's parts and stories' inputs to factor graphs, or to one batch."""
+"""From a model's parts and stories' inputs to factor graphs, or to one table of scores for a whole batch."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeGuard, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,20 +9,29 @@ from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import InputError, PgmNarrError, unknown
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, RowExpert
+from pgm_narr.experts.base import naming_stories
 from pgm_narr.factors import Automaton, Factor
 from pgm_narr.graph import FactorGraph
 from pgm_narr.lattice import Backbone
 
+Part = Expert | Factor
 Answer = TypeVar("Answer")
 
 
 class Plan:
-    """A model's parts, with those that are the same for every story made into factors once."""
+    """A model's parts as they are now. Those that read no input are made into factors once.
+
+    A plan serves one call. It takes over what an `earlier` one composed only if every shared factor is still the same.
+    """
 
     def __init__(
-        self, labels: Iterable[Label], parts: dict[str, Expert | Factor], weights: Mapping[str, float]
+        self,
+        labels: Iterable[Label],
+        parts: Mapping[str, Part],
+        weights: Mapping[str, float],
+        earlier: "Plan | None" = None,
     ) -> None:
-        self.source, self.labels, self.parts = labels, Labels(labels), parts
+        self.labels, self.parts = Labels(labels), parts
         for name in weights:
             if name not in parts:
                 raise unknown("expert", name, parts, "weights_")
@@ -30,56 +39,84 @@ class Plan:
             name: checks.nonnegative(weights.get(name, part.weight), f"the weight of {name!r}")
             for name, part in parts.items()
         }
-        self.fixed = {
-            name: self._factor(name, None) for name, part in parts.items() if not getattr(part, "reads_input", False)
+        self.shared: dict[str, list[Factor]] = {
+            name: self._weighted(name, None) for name, part in parts.items() if not getattr(part, "reads_input", False)
         }
-        self.backbone = Backbone.of(self.labels, list(self.fixed.values()))
+        if earlier and earlier.labels == self.labels and _same(earlier.shared, self.shared):
+            self.shared, self.backbone = earlier.shared, earlier.backbone
+        else:
+            self.backbone: Backbone = Backbone(self.labels, [each for made in self.shared.values() for each in made])
 
-    def _factor(self, name: str, story: Any) -> Factor:
+    def unweighted(self, name: str, story: Any) -> Sequence[Factor]:
+        """A part's factors before the part's weight is applied. An expert may have given them weights of their own."""
         part = self.parts[name]
         if isinstance(part, Factor):
-            return part.replace(name=name, weight=self.weights[name])
-        factor = part.factor(part.column(story))
-        if not isinstance(factor, Factor):
-            raise InputError(f"{name}: factor(x) returned a {type(factor).__name__}, not a factor")
-        return factor.replace(name=name, weight=factor.weight * self.weights[name])
+            return [part.replace(weight=1.0)]
+        made = part.factor(part.column(story) if part.reads_input else None)
+        factors = made if isinstance(made, list | tuple) else [made]
+        for factor in factors:
+            if not isinstance(factor, Factor):
+                raise InputError(f"{name}: factor(x) returned a {type(factor).__name__}, not a factor")
+        return factors
+
+    def _weighted(self, name: str, story: Any) -> list[Factor]:
+        weight = self.weights[name]
+        return [each.replace(name=name, weight=each.weight * weight) for each in self.unweighted(name, story)]
 
     def graph(self, story: Any) -> FactorGraph:
-        length = checks.whole(story_length(story), "the story's length", least=0, limit="STORY_LENGTH")
-        factors = [self.fixed.get(name) or self._factor(name, story) for name in self.parts]
-        return FactorGraph(self.labels, factors, length, backbone=self.backbone)
+        length = story_length(story)
+        made = (self.shared[name] if name in self.shared else self._weighted(name, story) for name in self.parts)
+        return FactorGraph(self.labels, [each for factors in made for each in factors], length, backbone=self.backbone)
 
-    def batch(self, run: Callable[[Backbone, np.ndarray, np.ndarray], Answer], stories: list[Any]) -> Answer | None:
-        """Run all stories through one kernel call, if they differ only in scores that are given row by row.
+    @property
+    def row_experts(self) -> dict[str, RowExpert]:
+        """The experts that are switched on, if stories differ only in what they score row by row. Otherwise none."""
+        experts = {}
+        for name, part in self.parts.items():
+            if not self.weights[name]:
+                continue
+            if isinstance(part, RowExpert) and part.by_rows and getattr(part, "labels_", self.labels) == self.labels:
+                experts[name] = part
+            elif name not in self.shared or not all(map(is_composed, self.shared[name])):
+                return {}
+        return experts
 
-        None if they do not, or if anything is wrong: taking them one by one then names the story at fault.
-        """
-        active = {name: self.fixed.get(name, part) for name, part in self.parts.items() if self.weights[name]}
-        experts = {name: part for name, part in active.items() if self._scores_rows(part)}
-        automata = [part for part in active.values() if isinstance(part, Automaton) and not part.at_leaves]
-        if not experts or len(experts) + len(automata) < len(active):
-            return None
-        try:
-            bare = all(type(story) is np.ndarray and story.ndim for story in stories)
-            offsets = np.cumsum([0, *map(len if bare else story_length, stories)])
-            if not offsets[-1] or np.diff(offsets).max() > limits.STORY_LENGTH:
-                return None
-            tables = []
-            for name, expert in experts.items():
-                columns = stories if bare and expert.on is None else [expert.column(story) for story in stories]
-                scores = checks.log_scores(expert.score_rows(expert.stack(columns)), name, ("rows", "labels"), False)
-                if scores.shape != (offsets[-1], len(self.labels)):
-                    return None
-                tables.append(
-                    scores if self.weights[name] == 1 and scores.flags.writeable else self.weights[name] * scores
-                )
-            return run(self.backbone, sum(tables[1:], tables[0]), offsets)
-        except PgmNarrError:
-            return None
+    def batch(self, stories: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """The `row_experts`' weighted scores of all stories end to end, and where each story starts."""
+        bare = all(type(story) is np.ndarray and story.ndim for story in stories)
+        lengths = list(map(len, stories)) if bare else each_story(story_length, stories)
+        offsets, longest = np.cumsum([0, *lengths]), max(lengths, default=0)
+        if not longest:
+            return np.zeros((0, len(self.labels))), offsets
+        limits.check("STORY_LENGTH", longest, f"story {lengths.index(longest)}: the story's length = {longest:,}")
+        tables = []
+        for name, expert in self.row_experts.items():
+            columns = stories if bare and expert.on is None else each_story(expert.column, stories)
+            with naming_stories(columns):
+                scores = expert.score_rows(expert.stack(columns))
+                scores = checks.log_scores(scores, name, ("positions", "labels"), copy=False)
+            if scores.shape != (wanted := (int(offsets[-1]), len(self.labels))):
+                raise InputError(f"{name}: its scores have shape {scores.shape}; positions × labels is {wanted}")
+            tables.append(scores if self.weights[name] == 1 and scores.flags.writeable else self.weights[name] * scores)
+        return sum(tables[1:], tables[0]), offsets
 
-    def _scores_rows(self, part: Expert | Factor) -> TypeGuard[RowExpert]:
-        plain = isinstance(part, RowExpert) and type(part).factor is RowExpert.factor
-        return plain and getattr(part, "labels_", self.labels) == self.labels
+
+def is_composed(factor: Factor) -> bool:
+    """Whether the factor is an automaton that joins the lattice."""
+    return isinstance(factor, Automaton) and not factor.at_leaves
+
+
+def _same(left: Any, right: Any) -> bool:
+    """Equal in content. Factors that share their tables, as most do, are told so without reading them."""
+    if left is right or type(left) is not type(right):
+        return left is right
+    if isinstance(left, Factor):
+        return _same(vars(left), vars(right))
+    if isinstance(left, dict):
+        return list(left) == list(right) and all(map(_same, left.values(), right.values()))
+    if isinstance(left, list):
+        return len(left) == len(right) and all(map(_same, left, right))
+    return np.array_equal(left, right) if isinstance(left, np.ndarray) else left == right
 
 
 def story_length(story: Any) -> int:
@@ -90,4 +127,15 @@ def story_length(story: Any) -> int:
         raise InputError(f"a story is an array, or a mapping of columns, with a row to a position ({error})") from error
     if len(set(lengths.values())) != 1:
         raise InputError(f"a story's columns must be equally long, not {lengths}")
-    return next(iter(lengths.values()))
+    return checks.whole(next(iter(lengths.values())), "the story's length", least=0, limit="STORY_LENGTH")
+
+
+def each_story(work: Callable[[Any], Answer], stories: Iterable[Any]) -> list[Answer]:
+    """Do the work story by story, and say in any error which one it was."""
+    answers: list[Answer] = []
+    try:
+        for story in stories:
+            answers.append(work(story))
+    except PgmNarrError as error:
+        raise error.within(f"story {len(answers)}") from error
+    return answers

@@ -1,18 +1,18 @@
 """A product of experts: one factor graph for each story."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from pgm_narr import inference
+from pgm_narr.core import checks
 from pgm_narr.core.display import Displayed
-from pgm_narr.core.errors import InputError, NotFitted, located
-from pgm_narr.core.estimator import Estimator, Predictions, clone
-from pgm_narr.core.folds import make_folds
-from pgm_narr.core.labels import Label, Labels
-from pgm_narr.experts import Expert, Neural
+from pgm_narr.core.errors import InputError, NotFitted
+from pgm_narr.core.estimator import Estimator, Predictions, clone, with_parameter
+from pgm_narr.core.labels import HOLE, Label, Labels
+from pgm_narr.experts import Expert
 from pgm_narr.experts.base import Targets, check_lengths
 from pgm_narr.factors import Factor
 from pgm_narr.graph import FactorGraph, Given, unique_names
@@ -20,7 +20,8 @@ from pgm_narr.inference.batch import marginals_batch, viterbi_batch
 from pgm_narr.io import storage
 from pgm_narr.io.files import PathLike
 from pgm_narr.lattice import Decoding, Posterior, Samples
-from pgm_narr.model.plan import Answer, Plan, story_length
+from pgm_narr.model import em, fitting
+from pgm_narr.model.plan import Answer, Part, Plan, each_story, story_length
 
 Stories = Iterable[Any]
 
@@ -30,108 +31,82 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
 
     With `learn_weights`, `fit` learns `weights_` by conditional likelihood on scores from `folds` inner folds.
     `decoder` and `decoder_options` are what `predict` uses.
+
+    Where labels are missing, `fit` runs EM from `restarts` starts, each for up to `em_rounds` rounds or until one gains
+    less than `em_tolerance` a position. `em_history_` has the best run's objective, at its start and after each round.
     """
 
     def __init__(
         self,
         labels: Iterable[Label],
-        experts: Sequence[Expert | Factor],
+        experts: Sequence[Part],
         decoder: inference.Method = "auto",
         decoder_options: dict[str, Any] | None = None,
         learn_weights: bool = False,
         folds: int = 5,
+        *,
+        em_rounds: int = 100,
+        em_tolerance: float = 1e-5,
+        restarts: int = 4,
+        seed: int = 0,
     ) -> None:
         self.labels, self.experts = labels, experts
         self.decoder, self.decoder_options = decoder, decoder_options
         self.learn_weights, self.folds = learn_weights, folds
+        self.em_rounds, self.em_tolerance, self.restarts, self.seed = em_rounds, em_tolerance, restarts, seed
 
     def nested(self) -> dict[str, Any]:
         return _by_name(self.experts)
 
+    def _set_nested(self, name: str, parameter: str, value: Any) -> None:
+        """What needs no refit takes effect at once: any weight, and any parameter of a part that learns nothing."""
+        super()._set_nested(name, parameter, value)
+        fitted = self.named_experts if hasattr(self, "experts_") else {}
+        if name in fitted and (parameter == "weight" or not getattr(fitted[name], "learns", False)):
+            fitted[name] = with_parameter(copy.copy(fitted[name]), parameter, value)
+            self.experts_: list[Part] = list(fitted.values())
+            weights = [
+                value if (each, parameter) == (name, "weight") else self.weights_.get(each, part.weight)
+                for each, part in fitted.items()
+            ]
+            self.weights_: dict[str, float] = dict(zip(self.named_experts, weights, strict=True))
+
     @property
-    def named_experts(self) -> dict[str, Expert | Factor]:
+    def named_experts(self) -> dict[str, Part]:
         """The fitted experts by name; before `fit`, the ones given."""
         return _by_name(getattr(self, "experts_", self.experts))
 
-    def fit(self, X: Stories, y: Iterable[Sequence[Label | None]]) -> Self:
-        """Fit a copy of each expert. None in `y` is an unknown label."""
-        labels, stories, targets = Labels(self.labels), _listed(X), list(y)
-        for number, story in enumerate(targets):
-            if isinstance(story, str):
-                raise InputError(f"story {number}: expected a list of labels, not the text {story!r:.60}")
-            labels.indices(story, f"story {number}", holes=True)
-        check_lengths([story_length(story) for story in stories], targets)
-        if not stories:
-            raise InputError("there are no stories to learn from")
-        fitted = self._with_fitted_experts(labels, stories, targets)
-        if self.learn_weights or any(isinstance(part, Neural) and part.epochs for part in fitted.experts_):
-            from pgm_narr.model.learning import train
-
-            graphs = self._out_of_fold(labels, stories, targets) if self._needs_folds(fitted, stories) else None
-            modules = {name: part for name, part in fitted.named_experts.items() if isinstance(part, Neural)}
-            graphs = graphs or [fitted.compile(story) for story in stories]
-            fitted.weights_ |= train(graphs, targets, self.learn_weights, modules, stories)
-        self.experts_: list[Expert | Factor] = fitted.experts_
-        self.weights_: dict[str, float] = fitted.weights_
-        return self
-
-    def _with_fitted_experts(self, labels: Labels, stories: list[Any], targets: Targets) -> "ProductOfExperts":
-        model = ProductOfExperts(labels, self.experts)
-        model.experts_ = [clone(part) for part in _by_name(self.experts).values()]
-        model.weights_ = {name: part.weight for name, part in model.named_experts.items()}
-        for part in model.experts_:
-            if isinstance(part, Expert):
-                part.fit(list(_each(part.column, stories)), targets, labels)
-        model._plan()  # a bad weight or label is better found now than at the first prediction
-        return model
-
-    def _needs_folds(self, fitted: "ProductOfExperts", stories: list[Any]) -> bool:
-        """An expert scored on its own training stories would look better than it is."""
-        needed = any(
-            isinstance(part, Expert) and part.learns and not isinstance(part, Neural) for part in fitted.experts_
+    def fit(self, X: Stories, y: Iterable[Sequence[Label | None] | None] | None = None) -> Self:
+        """Fit a copy of each expert. None stands for an unknown label, a story without labels, or all of `y`."""
+        data, parts = _training_set(Labels(self.labels), _listed(X), y), _by_name(self.experts)
+        settings = em.Settings(
+            checks.whole(self.em_rounds, "em_rounds", least=0),
+            checks.nonnegative(self.em_tolerance, "em_tolerance"),
+            checks.whole(self.restarts, "restarts"),
+            checks.whole(self.seed, "seed", least=0),
         )
-        if needed and self.learn_weights and len(stories) < 2:
-            raise InputError(
-                "learning weights needs at least two stories, so that each is scored by the others' experts"
-            )
-        return needed and len(stories) > 1
-
-    def _out_of_fold(self, labels: Labels, stories: list[Any], targets: Targets) -> list[FactorGraph]:
-        graphs: dict[int, FactorGraph] = {}
-        for train, test in make_folds(len(stories), self.folds):
-            model = self._with_fitted_experts(
-                labels, [stories[each] for each in train], [targets[each] for each in train]
-            )
-            graphs |= {number: model.compile(stories[number]) for number in test}
-        return [graphs[number] for number in range(len(stories))]
+        plan, history = fitting.fit_experts(parts, data, settings)
+        weights = fitting.fit_weights(parts, plan, data, settings, self.folds, self.learn_weights)
+        self.experts_, self.weights_, self.em_history_ = list(plan.parts.values()), weights, history
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "experts_") or not any(isinstance(part, Expert) and part.learns for part in self.experts)
 
     def _plan(self) -> Plan:
-        """Kept with the model, and made again only when its parts or weights change."""
         parts = self.named_experts
-        weights = getattr(self, "weights_", None) or {name: part.weight for name, part in parts.items()}
-        plan: Plan | None = vars(self).get("_kept_plan")
-        if plan is None or plan.parts != parts or plan.weights != weights or plan.source is not self.labels:
-            for name, part in parts.items():
-                if (
-                    isinstance(part, Expert)
-                    and part.learns
-                    and not (hasattr(self, "experts_") or part.__sklearn_is_fitted__())
-                ):
-                    raise NotFitted(f"the model is not fitted: {name!r} has to learn first, so call fit")
-            plan = self._kept_plan = Plan(self.labels, parts, weights)
-        return plan
+        if not hasattr(self, "experts_") and (unfitted := _unfitted(parts)):
+            raise NotFitted(f"the model is not fitted: {unfitted!r} has to learn first, so call fit")
+        self._last_plan: Plan = Plan(self.labels, parts, getattr(self, "weights_", {}), vars(self).get("_last_plan"))
+        return self._last_plan
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_kept_plan"}
+        return {name: value for name, value in vars(self).items() if name != "_last_plan"}
 
-    def with_factors(self, *factors: Expert | Factor) -> Self:
+    def with_factors(self, *factors: Part) -> Self:
         """A copy with these as well, without a refit: fixed factors, or experts that are fitted or need not be."""
-        for name, part in _by_name(factors).items():
-            if isinstance(part, Expert) and part.learns and not part.__sklearn_is_fitted__():
-                raise NotFitted(f"{name!r} has to learn first: fit it, or make it one of the experts")
+        if unfitted := _unfitted(_by_name(factors)):
+            raise NotFitted(f"{unfitted!r} has to learn first: fit it, or make it one of the model's experts")
         model = copy.copy(self)
         model.experts = [*self.experts, *factors]
         if hasattr(self, "experts_"):
@@ -150,7 +125,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         if given is not None and len(given) != len(stories):
             raise InputError(f"given must have one entry for each of the {len(stories)} stories, not {len(given)}")
         pairs = zip(stories, [None] * len(stories) if given is None else given, strict=True)
-        return list(_each(lambda pair: query(plan.graph(pair[0]).given(pair[1])), pairs))
+        return each_story(lambda pair: query(plan.graph(pair[0]).given(pair[1])), pairs)
 
     def decode(
         self,
@@ -165,8 +140,8 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
             method, options = self.decoder, (self.decoder_options or {}) | options
         stories = _listed(X)
         batchable = method in ("auto", "viterbi") and given is None and not options
-        if batchable and (results := self._plan().batch(viterbi_batch, stories)) is not None:
-            return results
+        if batchable and (plan := self._plan()).row_experts:
+            return viterbi_batch(plan.backbone, *plan.batch(stories))
         return self._ask(lambda graph: graph.decode(method, **options), stories, given)
 
     def predict(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[list[Label]]:
@@ -175,9 +150,9 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
     def predict_marginals(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[np.ndarray]:
         """Positions × labels for each story. `posterior` also says whether they are exact."""
         stories = _listed(X)
-        if given is None and (marginals := self._plan().batch(marginals_batch, stories)) is not None:
-            return marginals
-        return [each.marginals for each in self.posterior(stories, given=given)]
+        if given is None and (plan := self._plan()).row_experts:
+            return Predictions(marginals_batch(plan.backbone, *plan.batch(stories)))
+        return Predictions(each.marginals for each in self.posterior(stories, given=given))
 
     def posterior(self, X: Stories, *, given: Sequence[Given | None] | None = None, **options: Any) -> list[Posterior]:
         return self._ask(lambda graph: graph.posterior(**options), X, given)
@@ -203,9 +178,9 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         predicted, labels = self.predict(X), Labels(self.labels)
         check_lengths([len(each) for each in predicted], y)
         gold = np.concatenate([labels.indices(story, f"story {number}", holes=True) for number, story in enumerate(y)])
-        if not (gold >= 0).any():
+        if not (gold != HOLE).any():
             raise InputError("no position has a label to score against")
-        return float((gold == np.concatenate([labels.indices(each) for each in predicted]))[gold >= 0].mean())
+        return float((gold == np.concatenate([labels.indices(each) for each in predicted]))[gold != HOLE].mean())
 
     def save(self, path: PathLike) -> list[str]:
         """Write one model file, atomically. Returns the names of the slots left for your own parts, if any."""
@@ -227,7 +202,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         return model
 
 
-def _by_name(parts: Sequence[Expert | Factor]) -> dict[str, Expert | Factor]:
+def _by_name(parts: Sequence[Part]) -> dict[str, Part]:
     for number, part in enumerate(parts):
         if not isinstance(part, Expert | Factor):
             raise InputError(f"expert {number} is a {type(part).__name__}, not an Expert or a factor")
@@ -235,15 +210,27 @@ def _by_name(parts: Sequence[Expert | Factor]) -> dict[str, Expert | Factor]:
     return dict(zip(names, parts, strict=True))
 
 
+def _unfitted(parts: Mapping[str, Part]) -> str | None:
+    """The name of the first expert that has yet to learn."""
+    learners = {name: part for name, part in parts.items() if isinstance(part, Expert) and part.learns}
+    return next((name for name, part in learners.items() if not part.__sklearn_is_fitted__()), None)
+
+
+def _training_set(labels: Labels, stories: list[Any], y: Iterable[Any] | None) -> fitting.TrainingSet:
+    lengths, targets = each_story(story_length, stories), [None] * len(stories) if y is None else list(y)
+    for number, known in enumerate(targets):
+        if isinstance(known, str):
+            raise InputError(f"story {number}: expected a list of labels, not the text {known!r:.60}")
+        if known is None:
+            targets[number] = [None] * (lengths[number] if number < len(lengths) else 0)
+    paths = [labels.indices(known, f"story {number}", holes=True) for number, known in enumerate(targets)]
+    check_lengths(lengths, targets)
+    if not stories:
+        raise InputError("there are no stories to learn from")
+    return fitting.TrainingSet(labels, stories, targets, paths)
+
+
 def _listed(X: Stories) -> list[Any]:
     if isinstance(X, Mapping | str) or hasattr(X, "columns") or not isinstance(X, Iterable):
         raise InputError(f"expected a list of stories, not one {type(X).__name__}; put a single story in a list")
     return list(X)
-
-
-def _each(work: Callable[[Any], Answer], stories: Iterable[Any]) -> Iterator[Answer]:
-    """Do the work story by story, and say in any error which one it was."""
-    for number, story in enumerate(stories):
-        with located(f"story {number}"):
-            answer = work(story)
-        yield answer

@@ -96,3 +96,85 @@ def test_a_torch_module_trains_end_to_end_and_saves_as_arrays(tmp_path):
     assert torch.equal(module.weight, before)
     model.save(tmp_path / "m.pgm")
     assert pn.load(tmp_path / "m.pgm", {"neural": torch.nn.Linear(3, 3)}).decode(X) == model.decode(X)
+
+
+class Weighted(pn.Expert):
+    def __init__(self, own=1.0):
+        self.own = own
+
+    def factor(self, x):
+        return pn.Unary(x, weight=self.own)
+
+
+def test_a_factors_own_weight_changes_nothing_that_is_learned():
+    graphs, y = drawn_stories(False, 20)
+    X = [graph.factors[0].scores for graph in graphs]
+    light, plain = (pn.ProductOfExperts("abc", [Weighted(own)], learn_weights=True).fit(X, y) for own in (0.1, 1))
+    assert light.compile(X[0]).factors[0].weight == pytest.approx(plain.weights_["weighted"])
+
+
+def test_log_z_keeps_the_given_labels_so_a_loss_is_never_negative():
+    for seed in range(10):
+        graph = drawn_stories(False, seed + 1)[0][-1]
+        own = graph.compile().to_torch().unary
+        agreeing = graph.given(["a", None, "c", "b"])
+        loss = pn.log_partition(graph, own) - pn.log_partition(agreeing, own)
+        assert loss.item() == pytest.approx(graph.posterior().log_partition - agreeing.posterior().log_partition)
+        assert loss > 0
+
+
+class Scale(torch.nn.Module):
+    def __init__(self, factor, shape=()):
+        super().__init__()
+        self.factor, self.scale = factor, torch.nn.Parameter(torch.zeros(shape))
+
+    def forward(self):
+        return self.factor, self.scale
+
+
+def repeats(labels):
+    return float(labels[0] == labels[-1])
+
+
+ONES = pn.Automaton([[0, 1], [0, 1]], [[1, 1], [1, -np.inf]], final=[0, 0.5])
+SCALED = [
+    (pn.pattern("a b", penalty=1.0), -1.5),
+    (ONES, [[1.0, -1.0], [0.0, 0.0]]),
+    (ONES.replace(at_leaves=True), [[1.0, -1.0], [0.0, 0.0]]),
+    (pn.Pairwise(np.ones((2, 2, 2))), [[-1.5, 0.0], [0.0, 1.0]]),
+    (pn.Counts(np.ones((2, 3))), [[0.0, 1.5, -1.0], [0.0, 0.0, 0.0]]),
+    (pn.Global(repeats, 1.0), -1.5),
+]
+
+
+@pytest.mark.parametrize(("factor", "truth"), SCALED)
+def test_parameters_of_either_sign_are_learned_in_any_shape(factor, truth, tmp_path):
+    def model(module, epochs):
+        return pn.ProductOfExperts("ab", [pn.Neural(module, epochs, 0.05, reads_input=False)])
+
+    def chances(fitted):
+        scores = np.array(list(all_scores(fitted.compile(X[0])).values()))
+        return np.exp(scores - np.logaddexp.reduce(scores))
+
+    source = Scale(factor, np.shape(truth))
+    source.scale.data, X = torch.tensor(truth), [np.zeros(3)]
+    source = model(source, 0).fit(X, [None])
+    wanted = chances(source)
+    sequences = list(all_scores(source.compile(X[0])))
+    y = [list(labels) for labels, chance in zip(sequences, wanted, strict=True) for _ in range(round(40 * chance))]
+    learned = model(Scale(factor, np.shape(truth)), 12).fit(X * len(y), y)
+    assert np.abs(chances(learned) - wanted).max() < 0.05
+    learned.save(tmp_path / "m.pgm")
+    assert chances(pn.load(tmp_path / "m.pgm", {"neural": Scale(factor, np.shape(truth))})) == pytest.approx(
+        chances(learned)
+    )
+
+
+def test_a_bfloat16_module_trains_and_saves_and_leaves_the_generator_alone(tmp_path):
+    X, y = [np.eye(2)[[0, 1, 1]]], [["a", "b", "b"]]
+    modules = [torch.nn.Linear(2, 2).bfloat16() for _ in range(2)]
+    before = torch.get_rng_state()
+    model = pn.ProductOfExperts("ab", [pn.Neural(modules[0], 20, 0.2)]).fit(X, y)
+    assert torch.equal(torch.get_rng_state(), before) and model.predict(X) == y
+    model.save(tmp_path / "m.pgm")
+    assert pn.load(tmp_path / "m.pgm", {"neural": modules[1]}).decode(X) == model.decode(X)

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+import torch
+from pomegranate.distributions import Categorical, Normal, Poisson
+
+import pgm_narr as pn
+from pgm_narr.testing import all_scores
+
+LABELS = ["a", "b", "c"]
+IN_ORDER = pn.pattern("a* b* c*", match="whole", name="in order")
+
+
+def stories(count=40, seed=0, noise=0.4):
+    random = np.random.default_rng(seed)
+    paths = [np.sort(random.integers(3, size=random.integers(1, 12))) for _ in range(count)]
+    centres = np.array([[2.0, 0.0], [0.0, 0.0], [0.0, 2.0]])
+    X = [centres[path] + random.normal(0, noise, (len(path), 2)) for path in paths]
+    return X, [[LABELS[each] for each in path] for path in paths]
+
+
+def hmm(*more, given=None, **options):
+    return pn.ProductOfExperts(LABELS, [pn.Distributions(given or Normal()), pn.MarkovChain(), *more], **options)
+
+
+@pytest.mark.parametrize("kind", ["diag", "full"])
+def test_from_the_same_start_it_matches_hmmlearn(kind):
+    theirs = pytest.importorskip("hmmlearn.hmm").GaussianHMM(
+        3, kind, 0, covars_prior=0, n_iter=6, tol=0, init_params=""
+    )
+    X, random = stories()[0], np.random.default_rng(1)
+    chain, means = random.dirichlet([3, 3, 3], 4), random.normal(size=(3, 2))
+    spread = np.ones(2) if kind == "diag" else np.eye(2)
+    theirs.startprob_, theirs.transmat_, theirs.means_, theirs.covars_ = chain[0], chain[1:], means, [spread] * 3
+    given = [Normal(torch.tensor(mean), torch.tensor(spread), kind) for mean in means]
+    experts = [pn.Distributions(given, pooling=0), pn.MarkovChain(pseudocount=0, prior=chain)]
+    ours = pn.ProductOfExperts(LABELS, experts, em_rounds=6, em_tolerance=0).fit(X)
+    theirs.fit(np.concatenate(X), list(map(len, X)))
+    assert ours.em_history_[:-1] == pytest.approx(list(theirs.monitor_.history), rel=1e-9)
+    assert ours.experts_[1].probabilities == pytest.approx(np.vstack([theirs.startprob_, theirs.transmat_]))
+    assert np.array([each.means.numpy() for each in ours.experts_[0].distribution_]) == pytest.approx(theirs.means_)
+
+
+@pytest.mark.parametrize("given", [Normal(), Normal(covariance_type="sphere"), Categorical(), Poisson()])
+@pytest.mark.parametrize("order", [1, 2])
+def test_every_round_gains_under_rules_weights_and_smoothing(given, order):
+    """A run stops at a round that would lose, so all its rounds must be there."""
+    X, y = stories(noise=1.0)
+    X = X if isinstance(given, Normal) else [np.abs(x).round() for x in X]
+    experts = [pn.Distributions(given, weight=0.7), pn.MarkovChain(order, weight=1.5), pn.precedence("a", "c", 1.0)]
+    model = pn.ProductOfExperts(LABELS, experts, em_rounds=8, em_tolerance=0, restarts=1)
+    history = model.fit(X, [y[0], *[None] * 39]).em_history_
+    assert len(history) == 9 and (np.diff(history) > 0).all()
+
+
+def test_a_round_equals_the_enumerated_one_whatever_is_held_fixed():
+    class ByLength(pn.Expert):
+        def factor(self, x):
+            edges = np.random.default_rng(len(x)).normal(size=(max(len(x) - 1, 0), 3, 3))
+            return [pn.Pairwise(edges), pn.at_most("b", len(x) // 2)]
+
+    random = np.random.default_rng(0)
+    X = [random.normal(size=(length, 3)) for length in (4, 0, 1, 3, 4)]
+    y = [[None, "b", None, None], [], ["a"], [None] * 3, [None] * 4]
+    held = [pn.Scores(), ByLength(), pn.at_least("c", 1, penalty=1, at_leaves=True)]
+    model = pn.ProductOfExperts(LABELS, [pn.MarkovChain(pseudocount=0), *held], em_rounds=1).fit(X, y)
+    counts, total = np.zeros((4, 3)), 0.0
+    for x, known in zip(X, y, strict=True):
+        scores = all_scores(pn.ProductOfExperts(LABELS, held).compile(x).given(known))
+        log_z = np.logaddexp.reduce(list(scores.values()))
+        total += log_z - len(x) * np.log(3)
+        for labels, score in scores.items():
+            path = np.array([LABELS.index(each) for each in labels], int)
+            np.add.at(counts, (np.append(0, path + 1)[:-1], path), np.exp(score - log_z))
+    assert model.em_history_[0] == pytest.approx(total)
+    assert model.experts_[0].probabilities == pytest.approx(counts / counts.sum(axis=1, keepdims=True))
+
+
+def test_rules_or_a_few_labels_give_the_states_their_names():
+    X, y = stories()
+    assert hmm(IN_ORDER).fit(X).score(X, y) > 0.97
+    few = [[label if t == 0 and number < 12 else None for t, label in enumerate(each)] for number, each in enumerate(y)]
+    few[1] = y[1]
+    assert hmm().fit(X, few).score(X, y) > 0.97
+    assert hmm(learn_weights=True, folds=2).fit(X, y[:6] + [None] * 34).score(X, y) > 0.97
+
+
+def test_restarts_keep_the_best_run_and_repeat_by_seed():
+    X = stories(noise=1.0)[0]
+    one, many = (hmm(restarts=count, em_rounds=3).fit(X).em_history_ for count in (1, 6))
+    assert many[-1] > one[-1] and many == hmm(restarts=6, em_rounds=3).fit(X).em_history_
+
+
+def test_em_runs_only_where_it_has_something_to_do():
+    X, y = stories()
+    assert hmm().fit(X, y).em_history_ == []
+    y[0] = None
+    assert hmm(em_rounds=0).fit(X, y).em_history_ == []
+    assert pn.ProductOfExperts(LABELS, [pn.KNN(), pn.MarkovChain()]).fit(X, y).em_history_ == []
+    assert hmm(pn.KNN(), pn.Cardinality()).fit(X, y).em_history_
+
+
+def test_what_em_cannot_honour_is_named(caplog):
+    X, y = stories()
+    late = pn.Global(lambda labels: 0.0, name="mine")
+    with pytest.raises(pn.Unsupported, match="Global factor 'mine'"):
+        hmm(late).fit(X)
+    assert not hmm(late).fit(X, [None, *y[1:]]).em_history_ and "'mine'" in caplog.text
+    for expert in pn.KNN(), pn.Cardinality():
+        with pytest.raises(pn.InputError, match=f"{expert.title}: no position has a label"):
+            hmm(expert).fit(X)
+    with pytest.raises(pn.Infeasible):
+        hmm(pn.at_least("a", 20)).fit(X)
+    hmm(IN_ORDER, restarts=1).fit([*X, np.zeros((2, 2))], [*[None] * 40, ["c", "a"]])
+    assert "stories [40]" in caplog.text
