@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from pgm_narr import propp
-from pgm_narr.io.files import read_text
+from pgm_narr.io.files import read_decoded
 from pgm_narr.propp.phrases import Tale
 from pgm_narr.text import encoder
 from pgm_narr.text.sentences import split_sentences, split_words
@@ -86,7 +86,7 @@ def speed(arguments):
     import torch
 
     torch.set_num_threads(1)
-    tagger, text = propp.Tagger.pretrained(arguments.preset), read_text(arguments.path)
+    tagger, text = propp.Tagger.pretrained(arguments.preset), read_decoded(arguments.path)
     text = text[: round(arguments.share * len(text))]
     tagger.annotate("A fox stole the hen, and ran.")
     encoding, run = [], encoder._Network._run

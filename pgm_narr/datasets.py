@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pgm_narr.core.errors import unknown
 from pgm_narr.io.downloads import Source, fetch
-from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.propp import Story, bundled
 
 _SPLITS = ("train", "dev", "test")
@@ -58,7 +58,7 @@ def tales() -> list[Story]:
 
 def demo_tale() -> str:
     """A model-written tale that no pretrained model was fitted on."""
-    return read_text(bundled.FOLDER / "demo.txt")
+    return read_decoded(bundled.FOLDER / "demo.txt")
 
 
 def terms(name: str) -> str:

@@ -1,9 +1,11 @@
 """Reading and writing files so that nothing is lost."""
 
+import logging
 import os
 import re
 import shutil
 import uuid
+import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,22 @@ from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+# With more to choose from, short Windows-1252 files are misread.
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "koi8-r",
+)
+_MOST_NAMED = 50  # files
+log = logging.getLogger(__name__)
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -25,16 +43,27 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def decode_text(content: bytes, place: object) -> str:
-    """UTF-8 text without its byte-order mark. Line ends are kept, so offsets point into the user's own text."""
+    """The text without its byte-order mark. Line ends are kept, so offsets point into the user's own text."""
+    import chardet
+
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(f"{place}: not a text file")
     try:
-        return content.decode("utf-8-sig")
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{place}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+        raise InputError(f"{place}, line {line}: damaged, or in an unknown encoding; save the file as UTF-8") from error
 
 
-def read_text(path: PathLike) -> str:
+def read_decoded(path: PathLike) -> str:
     return decode_text(read_bytes(path), path)
+
+
+def check_unpacked(path: PathLike) -> None:
+    """Refuse a workbook or a Word file that unpacks to more than a file may hold."""
+    with zipfile.ZipFile(path) as archive:
+        limits.check("FILE_BYTES", sum(each.file_size for each in archive.infolist()), f"{path}: its unpacked size")
 
 
 @contextmanager
@@ -68,18 +97,31 @@ def replacing_text(path: PathLike) -> Iterator[TextIO]:
         yield stream
 
 
-def expand(path: PathLike, suffixes: Collection[str]) -> list[Path]:
-    """A file itself, or the files with these suffixes under a folder, with `tale2` before `tale10`."""
+def expand(path: PathLike, suffixes: Collection[str], companions: Collection[str] = (".conllu",)) -> list[Path]:
+    """A file itself, or the files with these suffixes under a folder, with `tale2` before `tale10`.
+
+    The other files are named in a warning, but for `companions`, which are read with the file that they stand beside.
+    """
     root = Path(path)
     if not root.is_dir():
         return [root]
-    found = [
+    files = [
         each
         for each in root.rglob("*")
-        if each.suffix.lower() in suffixes
-        and not each.is_dir()
+        if not each.is_dir()
         and not any(part.startswith((".", "~$")) for part in each.relative_to(root).parts)  # hidden and lock files
     ]
+    files.sort(key=lambda each: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each).lower()), each))
+    found = [each for each in files if each.suffix.lower() in suffixes]
+    stems = {each.with_suffix("") for each in found}
+    skipped = [
+        str(each.relative_to(root))
+        for each in files
+        if each.suffix.lower() not in suffixes and not (each.suffix in companions and each.with_suffix("") in stems)
+    ]
+    if skipped:
+        more = f" and {len(skipped) - _MOST_NAMED:,} more" if len(skipped) > _MOST_NAMED else ""
+        log.warning("%s: skipped, as not of a kind that is read: %s%s", path, ", ".join(skipped[:_MOST_NAMED]), more)
     if not found:
         raise InputError(f"{path}: the folder has no {', '.join(suffixes)} file")
-    return sorted(found, key=lambda each: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each).lower()), each))
+    return found

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pgm_narr.io.files import read_text
+from pgm_narr.io.files import read_decoded
 from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.tagging.formats.marked import parse_marked, read_marked
 from pgm_narr.tagging.story import Story
@@ -18,13 +18,13 @@ def bundled_tales() -> list[Story]:
 def bundled_examples() -> list[Story]:
     """Unconnected sentences that show each function and its subtypes; a story holds one file of them."""
     paths = sorted((FOLDER / "examples").glob("*.txt"))
-    return [parse_marked(read_text(path).replace("\n", "\n\n"), path.stem, SCHEME, str(path)) for path in paths]
+    return [parse_marked(read_decoded(path).replace("\n", "\n\n"), path.stem, SCHEME, str(path)) for path in paths]
 
 
 def descriptions() -> dict[str, list[str]]:
     """A few sentences for each function, that say what it is."""
     described: dict[str, list[str]] = {}
-    for line in read_text(FOLDER / "descriptions.tsv").splitlines()[1:]:
+    for line in read_decoded(FOLDER / "descriptions.tsv").splitlines()[1:]:
         code, sentence = line.split("\t")
         described.setdefault(code, []).append(sentence)
     return described

@@ -9,7 +9,7 @@ from typing import Any
 
 from pgm_narr.core.errors import InputError, PgmNarrError
 from pgm_narr.io import tables
-from pgm_narr.io.files import read_text
+from pgm_narr.io.files import read_decoded
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS
 from pgm_narr.propp.reading import iter_stories
 from pgm_narr.propp.tagger import Tagger
@@ -33,7 +33,7 @@ def read_for_tagging(path: Path) -> Iterator[Story]:
     if has_segments(path):
         yield from iter_stories(path)
     else:
-        yield plain_story(path.stem, read_text(path), str(path))
+        yield plain_story(path.stem, read_decoded(path), str(path))
 
 
 @dataclass

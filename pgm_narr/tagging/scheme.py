@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.core.labels import Labels
-from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.tagging.story import NONE, Story
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ class Scheme(Spellings, Saveable, saved_as="tagging.Scheme"):
     @staticmethod
     def read(path: PathLike) -> "Scheme":
         """A TOML file: `labels` is a list, or a table for each label; `[[rules]]` hold patterns."""
-        content = read_text(path)
+        content = read_decoded(path)
         try:
             scheme = _declared(tomllib.loads(content))
             scheme.rules  # noqa: B018 (a wrong pattern is reported now, with the file's name)

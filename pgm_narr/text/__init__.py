@@ -1,6 +1,7 @@
 """Reading text: encoders, sentences, and the experts that score them."""
 
 from pgm_narr.text.books import find_tales
+from pgm_narr.text.documents import read_text
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.exemplars import Neighbours
 from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
@@ -17,5 +18,6 @@ __all__ = [
     "Words",
     "find_tales",
     "read_sentences",
+    "read_text",
     "split_sentences",
 ]

@@ -39,6 +39,8 @@ _BARE_MARK = re.compile(
 _BARE_CAPTION = re.compile(
     rf"\n[ \t]*+(?=[A-ZА-Я])(?i:{_PICTURE})(?:\.? [\dIVX]{{1,4}}[.:]|:)[^\r\n]{{0,200}}+(?=\s*?\n\s*?\n)"
 )
+_MARKDOWN_SETTINGS = re.compile(r"\s*---\r?\n\w+:.*\n(?:.*\S.*\n){0,100}?---(?!\S)")
+_COMMENT = re.compile(r"<!--[^<]*?-->")
 _LOOK_BACK = 80  # characters of white space
 
 
@@ -65,6 +67,10 @@ def find_asides(text: str) -> list[Extent]:
 
 
 def _candidates(text: str) -> Iterator[Extent]:
+    if settings := _MARKDOWN_SETTINGS.match(text):
+        yield Extent(*settings.span(), "note")
+    for found in _COMMENT.finditer(text):
+        yield Extent(*found.span(), "note")
     for found in _BRACKETED.finditer(text):
         is_image = found.lastgroup == "caption" and found[0].endswith(")")
         yield Extent(found.start() - is_image, found.end(), found.lastgroup or "")

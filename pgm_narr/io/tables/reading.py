@@ -4,19 +4,17 @@ import csv
 import json
 import logging
 import re
-import warnings
-import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError, PgmNarrError
 from pgm_narr.core.parallel import batches
-from pgm_narr.io.files import PathLike, read_text
-from pgm_narr.io.tables.sheet import Sheet, fold
+from pgm_narr.io.files import PathLike, read_decoded
+from pgm_narr.io.tables.sheet import Row, Sheet, fold
+from pgm_narr.io.tables.workbooks import open_sheets
 
 _WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", ".tab", *_WORKBOOKS, *_JSON)
@@ -24,9 +22,10 @@ UNREADABLE = (".xls", ".ods", ".numbers")
 _HEADER_WITHIN = 50  # rows
 _BLOCK_CELLS = 500_000  # a block of a wide table has fewer rows
 _JSON_BLOCK = 1_000  # records, whose width is not known until they are read
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_JSON_ARRAY = re.compile(r"\s*\[")
 _UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?")  # pandas' index is saved with no name, then with this one
 
-Row = tuple[int, Sequence[str]]  # where it starts, and its cells
 log = logging.getLogger(__name__)
 
 
@@ -54,16 +53,6 @@ def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None
         raise InputError(f"{path}: {error.strerror or error}") from error
     if empty:
         raise InputError(f"{path}: no rows of data")
-
-
-@contextmanager
-def _open_text(path: PathLike) -> Iterator[TextIO]:
-    try:
-        with Path(path).open(encoding="utf-8-sig", newline="") as stream:
-            yield stream
-    except UnicodeDecodeError:
-        read_text(path)  # raises the error that names the line
-        raise
 
 
 def _likeness(cells: Sequence[str], expected: set[str]) -> tuple[int, int]:
@@ -110,22 +99,26 @@ def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **o
         yield Sheet(source, {names[index]: columns[index] for index in named}, [row[0] for row in batch], **options)
 
 
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(text))
+
+
 def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
     csv.field_size_limit(max(csv.field_size_limit(), min(limits.FILE_BYTES, 2**31 - 1)))
-    with _open_text(path) as stream:
-        top = list(islice(stream, _HEADER_WITHIN))
-        if not top:
-            return
-        start, delimiter = max(
-            ((index, mark) for index in range(len(top)) for mark in "\t;,|"),
-            key=lambda at: _likeness(
-                next(csv.reader([top[at[0]][:100_000]], delimiter=at[1], skipinitialspace=True)), expected
-            ),
-        )
-        _report_titles(str(path), sum(bool(line.strip(f"{delimiter} \r\n")) for line in top[:start]))
-        quoted = delimiter != "\t" or _tabs_are_quoted(path, start)
-        rows = _split(chain(top[start:], stream), start, delimiter, quoted, path)
-        yield from _tables(str(path), next(rows), rows, size, delimiter=delimiter)
+    text = read_decoded(path)
+    top = list(islice(_lines(text), _HEADER_WITHIN))
+    if not top:
+        return
+    start, delimiter = max(
+        ((index, mark) for index in range(len(top)) for mark in "\t;,|"),
+        key=lambda at: _likeness(
+            next(csv.reader([top[at[0]][:100_000]], delimiter=at[1], skipinitialspace=True)), expected
+        ),
+    )
+    _report_titles(str(path), sum(bool(line.strip(f"{delimiter} \r\n")) for line in top[:start]))
+    quoted = delimiter != "\t" or _tabs_are_quoted(text, start)
+    rows = _split(islice(_lines(text), start, None), start, delimiter, quoted, path)
+    yield from _tables(str(path), next(rows), rows, size, delimiter=delimiter)
 
 
 def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, path: PathLike) -> Iterator[Row]:
@@ -143,39 +136,32 @@ def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, pat
         ) from error
 
 
-def _tabs_are_quoted(path: PathLike, start: int) -> bool:
+def _tabs_are_quoted(text: str, start: int) -> bool:
     """Spreadsheets quote the cells of a TSV file; elsewhere a cell's opening quote is just the start of speech."""
-    if not Path(path).is_file():  # a pipe can be read only once
-        return True
-    with _open_text(path) as stream:
-        if not any('"' in line for line in stream):
-            return False
-        stream.seek(0)
-        try:
-            cells = chain.from_iterable(row[1] for row in _split(islice(stream, start, None), 0, "\t", True, path))
-            return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
-        except InputError:
-            return False
+    if '"' not in text:
+        return False
+    try:
+        cells = chain.from_iterable(row[1] for row in _split(islice(_lines(text), start, None), 0, "\t", True, ""))
+        return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
+    except InputError:
+        return False
 
 
 def _json(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
-    with _open_text(path) as stream:
-        lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
-        first = next(lines, None)
-        if first is None:
-            return
-        unit = "record" if first[1].lstrip().startswith("[") else "line"
-        if unit == "record":
-            records: Iterable[tuple[int, Any]] = enumerate(_parse_json(first[1] + stream.read(), path, first[0]), 1)
-        else:
-            records = ((number, _parse_json(line.rstrip(), path, number)) for number, line in chain([first], lines))
-        for batch in batches(records, size and min(size, _JSON_BLOCK)):
-            for number, record in batch:
-                if not isinstance(record, dict):
-                    raise InputError(f'{path}, {unit} {number}: not an object, such as {{"column": "value"}}')
-            keys = list(dict.fromkeys(key for _, record in batch for key in record))
-            rows = ((number, [_json_cell(record.get(key)) for key in keys]) for number, record in batch)
-            yield from _tables(str(path), (0, list(map(_json_cell, keys))), rows, size, unit=unit)
+    text = read_decoded(path)
+    unit = "record" if _JSON_ARRAY.match(text) else "line"
+    if unit == "record":
+        records: Iterable[tuple[int, Any]] = enumerate(_parse_json(text, path, 1), 1)
+    else:
+        lines = ((number, line.rstrip()) for number, line in enumerate(_lines(text), 1))
+        records = ((number, _parse_json(line, path, number)) for number, line in lines if line)
+    for batch in batches(records, size and min(size, _JSON_BLOCK)):
+        for number, record in batch:
+            if not isinstance(record, dict):
+                raise InputError(f'{path}, {unit} {number}: not an object, such as {{"column": "value"}}')
+        keys = list(dict.fromkeys(key for _, record in batch for key in record))
+        rows = ((number, [_json_cell(record.get(key)) for key in keys]) for number, record in batch)
+        yield from _tables(str(path), (0, list(map(_json_cell, keys))), rows, size, unit=unit)
 
 
 def _parse_json(text: str, path: PathLike, line: int) -> Any:
@@ -195,23 +181,9 @@ def _json_cell(value: Any) -> str:
 
 
 def _workbook(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
-    import openpyxl
-
-    with ExitStack() as books:
-
-        def open_book(data_only: bool) -> Any:
-            with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
-                stream = books.enter_context(Path(path).open("rb"))
-                return books.enter_context(closing(openpyxl.load_workbook(stream, read_only=True, data_only=data_only)))
-
-        try:
-            with zipfile.ZipFile(path) as archive:
-                unpacked = sum(each.file_size for each in archive.infolist())
-            limits.check("FILE_BYTES", unpacked, f"{path}: its unpacked size")
-            sheets = [sheet for sheet in open_book(False).worksheets if sheet.sheet_state == "visible"]
-            for sheet in sheets:
-                source = f"{path}, sheet {sheet.title!r}" if len(sheets) > 1 else str(path)
-                rows = _sheet_rows(sheet, lambda: open_book(True), source)
+    try:
+        with open_sheets(path) as sheets:
+            for source, rows in sheets.items():
                 top = list(islice(rows, _HEADER_WITHIN))
                 if not top:
                     continue
@@ -223,37 +195,7 @@ def _workbook(path: PathLike, expected: set[str], size: int | None) -> Iterator[
                 width = max(len(cells) for _, cells in top[start:])
                 header = [*top[start][1], *[""] * (width - len(top[start][1]))]
                 yield from _tables(source, (0, header), chain(top[start + 1 :], rows), size, unit="row")
-        except (PgmNarrError, OSError):
-            raise
-        except Exception as error:  # damage can surface as any error of zipfile, the XML parser or openpyxl
-            raise InputError(f"{path}: damaged, or not an xlsx workbook ({type(error).__name__}: {error})") from error
-
-
-def _sheet_rows(sheet: Any, open_results: Callable[[], Any], source: str) -> Iterator[Row]:
-    """The filled rows. The formulas' saved results are a second reading of the sheet, begun at the first formula."""
-    sheet.reset_dimensions()  # some programs write a wrong size, and rows past it would be lost
-    results = None
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        if any(cell.data_type == "f" for cell in cells):
-            if results is None:
-                computed = open_results()[sheet.title]
-                computed.reset_dimensions()
-                results = enumerate(computed.iter_rows(), 1)
-            formulas, cells = cells, next(row for at, row in results if at == number)
-            for formula, cell in zip(formulas, cells, strict=True):
-                if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
-                    raise InputError(
-                        f"{source}, cell {formula.coordinate}: a formula with no saved result; "
-                        "open and save the workbook in a spreadsheet program, or store the cell as text"
-                    )
-        texts = [_sheet_cell(cell) for cell in cells]
-        if any(texts):
-            yield number, texts
-
-
-def _sheet_cell(cell: Any) -> str:
-    if cell.value is None:
-        return ""
-    if type(cell.value) is int and set(cell.number_format) == {"0"}:  # 7 shown as 007
-        return str(cell.value).zfill(len(cell.number_format))
-    return str(cell.value).replace("_x000D_", "")  # the format's escape for a carriage return
+    except (PgmNarrError, OSError):
+        raise
+    except Exception as error:  # damage can surface as any error of zipfile or of the two libraries
+        raise InputError(f"{path}: damaged, or not an xlsx workbook ({type(error).__name__}: {error})") from error

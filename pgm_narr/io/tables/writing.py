@@ -17,17 +17,22 @@ from pgm_narr.io.tables.sheet import FORMULA_START
 Record = Mapping[str, Any]
 FORMATS = ("table", "json", "jsonl", "csv", "tsv", "xlsx")
 
+_ALSO_KNOWN = {"": "table", "txt": "table", "ndjson": "jsonl", "tab": "tsv"}
 _MEASURED_ROWS = 200  # an aligned table takes its widths from the first rows, so that it can be streamed
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+_WIDEST_COLUMN = 80  # characters
 _SIMPLE = frozenset({str, int, bool, type(None)})
 _JSON = json.JSONEncoder(ensure_ascii=False)
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def format_of(path: PathLike | None, default: str = "table") -> str:
+def format_of(path: PathLike | None) -> str:
     """The format that a file's name asks for."""
     suffix = Path(path or "").suffix.lower()[1:]
-    return suffix if suffix in FORMATS else default
+    if suffix not in (*FORMATS, *_ALSO_KNOWN):
+        suffixes = ", ".join(f".{name}" for name in FORMATS if name != "table")
+        raise InputError(f"{path}: a .{suffix} file is not written; the formats are {suffixes} and .txt (a table)")
+    return _ALSO_KNOWN.get(suffix, suffix)
 
 
 def save_records(
@@ -136,27 +141,31 @@ def _write_aligned(records: Iterator[Record], columns: Sequence[str], stream: Te
 
 
 def _write_workbook(records: Iterator[Record], columns: Sequence[str], scratch: Path, path: PathLike) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+    from xlsxwriter import Workbook
 
-    def stored(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        if len(value) > _CELL_CHARACTERS:
+    def write_text(row: int, column: int, text: str) -> None:
+        if len(text) > _CELL_CHARACTERS:
             raise InputError(f"{path}: a cell of a workbook holds {_CELL_CHARACTERS:,} characters; write CSV or JSON")
-        cell = WriteOnlyCell(sheet, _CONTROL.sub("\ufffd", value))
-        cell.data_type = "s"  # else text that starts with = is stored as a formula
-        return cell
+        text = _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+        if text.startswith("<r>"):  # whole, the library would take it for its own markup
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        elif text:
+            sheet.write_string(row, column, text)  # never a formula or a link
 
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet()
-    try:
-        sheet.append([stored(name) for name in columns])
-        for number, record in enumerate(records, 2):
-            if number > _SHEET_ROWS:
+    first = list(islice(records, _MEASURED_ROWS))
+    with scratch.open("wb") as stream, Workbook(stream, {"constant_memory": True, "use_zip64": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for column, name in enumerate(columns):
+            widest = max(len(_shown(_cell(value))) for value in [name, *(record.get(name) for record in first)])
+            sheet.set_column(column, column, min(widest + 2, _WIDEST_COLUMN))
+            write_text(0, column, name)
+        for row, record in enumerate(chain(first, records), 1):
+            if row >= _SHEET_ROWS:
                 raise InputError(f"{path}: a sheet holds {_SHEET_ROWS:,} rows; write CSV or JSON")
-            sheet.append([stored(_cell(record.get(name))) for name in columns])
-    except BaseException:
-        sheet.close()  # or its unfinished XML writer complains at exit
-        raise
-    book.save(scratch)
+            for column, name in enumerate(columns):
+                value = _cell(record.get(name))
+                if isinstance(value, str):
+                    write_text(row, column, value)
+                elif value is not None:
+                    (sheet.write_boolean if isinstance(value, bool) else sheet.write_number)(row, column, value)

@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.io.tables import read_table
 from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.tagging.formats.segment_tables import table_segments
@@ -68,7 +68,7 @@ def read_voz(path: Path) -> list[Story]:
             f"{path}: the thesis's table has the columns {POSITION!r} and {_LABEL!r}, and this one lacks one"
         )
     index_path = path.with_name(_FILES[scenario_of(path) or ""][1])
-    names = read_text(index_path).split()
+    names = read_decoded(index_path).split()
     if len(names) != len(table) or not all(name.isdecimal() and len(name) < 10 for name in names):
         raise InputError(f"{index_path}: needs a story's number for each of the {len(table)} rows of {path.name}")
     segments = table_segments(

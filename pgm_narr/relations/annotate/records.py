@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pgm_narr.io.files import read_text
+from pgm_narr.io.files import read_decoded
 from pgm_narr.relations.annotate.explanation import verdicts
 from pgm_narr.relations.documents import Document
 from pgm_narr.relations.evidence import OWN_NODES, source_of
@@ -45,7 +45,7 @@ class Labeller:
 
     def read(self, path: Path) -> list[Document] | list[PlainText]:
         if is_plain(path):
-            return [PlainText(str(path), read_text(path))]
+            return [PlainText(str(path), read_decoded(path))]
         own_nodes = [
             node
             for node in self.network.network_.states_

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io import tables
-from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.io.tables import MISSING, Sheet, fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link
@@ -24,7 +24,7 @@ def read_features(
     path: PathLike, scheme: str | None = None, features: Collection[str] = (), ignore: Collection[str] = ()
 ) -> list[Document]:
     if Path(path).suffix.lower() == ".arff":
-        table = parse_arff(read_text(path), str(path))
+        table = parse_arff(read_decoded(path), str(path))
     else:
         table = tables.read_table(path, [*_DOCUMENT, *_RELATION, *NODES, *features])
     for name in features:

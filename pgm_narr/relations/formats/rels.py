@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.io.tables import fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link, Unit
@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 
 def read_rels(path: PathLike, scheme: str | None = None) -> list[Document]:
-    text, beside = read_text(path), parses_of(path)
+    text, beside = read_decoded(path), parses_of(path)
     if not beside.is_file():
         raise InputError(f"{path}: its parses are read from {beside.name} in the same folder, which is missing")
-    documents = parse_rels(text, parse_conllu(read_text(beside), str(beside)), scheme, str(path))
+    documents = parse_rels(text, parse_conllu(read_decoded(beside), str(beside)), scheme, str(path))
     if not documents:
         raise InputError(f"{path}: no rows of data")
     if masked := sum(link.masked for document in documents for link in document.links):

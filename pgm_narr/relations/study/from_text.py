@@ -7,7 +7,7 @@ import numpy as np
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import f1, ratio
-from pgm_narr.io.files import PathLike, read_text
+from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.relations.documents import Document, known_relations, runs
 from pgm_narr.relations.formats.conllu import marked_beginnings
 from pgm_narr.relations.formats.rels import parses_of, read_rels
@@ -17,7 +17,7 @@ from pgm_narr.relations.study.tasks import ScoreTables
 
 def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None) -> ScoreTables:
     """Gold boundaries are the `.conllu`'s segment marks or, where it has none, those of the `.rels` file's units."""
-    marks = marked_beginnings(read_text(parses_of(path)), str(parses_of(path)))
+    marks = marked_beginnings(read_decoded(parses_of(path)), str(parses_of(path)))
     documents = [document for document in read_rels(path, network.scheme_) if any(known_relations(document))]
     if not documents:
         raise InputError(f"{path}: no document has a known relation to score against")

@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.files import read_text
+from pgm_narr.io.files import read_decoded
 from pgm_narr.tagging.marks import Mark, as_whole, marked_story, marks_of, read_marks, spell_mark
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import Story
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def read_marked(path: Path, scheme: Spellings) -> list[Story]:
-    content = read_text(path)
+    content = read_decoded(path)
     if not _STORY.search(unix := _unix(content)):
         return [parse_marked(content, path.stem, scheme, str(path))]
     before, *parts = _STORY.split(unix)

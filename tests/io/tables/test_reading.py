@@ -111,10 +111,9 @@ def test_bad_input_names_its_cause(tmp_path, name, text, message):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_refused_with_the_remedy(tmp_path, encoding):
+def test_other_encodings_are_read(tmp_path, encoding):
     (tmp_path / "t.csv").write_bytes("story,text\na,Café\n".encode(encoding))
-    with pytest.raises(InputError, match="save the file as UTF-8"):
-        read_table(tmp_path / "t.csv")
+    assert read_table(tmp_path / "t.csv").text("text") == ["Café"]
 
 
 @pytest.mark.parametrize(

@@ -90,3 +90,17 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, text, suffix)
         assert str(path) in str(error) and "\n" not in str(error)
     else:
         assert all(len(table.text(column)) == len(table) for column in table.columns)
+
+
+def test_a_workbook_takes_any_text(tmp_path):
+    texts = ["half \ud83d a pair", "<r>a & b</r>", "two\r\nlines", "https://example.org"]
+    save_records(({"text": text} for text in texts), tmp_path / "t.xlsx")
+    expected = ["half \ufffd a pair", "<r>a & b</r>", "two\nlines", "https://example.org"]
+    assert read_table(tmp_path / "t.xlsx").text("text") == expected
+    assert [row[0].value for row in openpyxl.load_workbook(tmp_path / "t.xlsx").active][1:] == expected
+
+
+def test_an_unknown_suffix_is_refused_with_the_formats(tmp_path):
+    with pytest.raises(InputError, match=r"\.tex file is not written.*\.csv, \.tsv, \.xlsx"):
+        save_records([{"a": 1}], tmp_path / "x.tex")
+    save_records([{"a": 1}], tmp_path / "x.tex", "csv")
