@@ -44,9 +44,11 @@ SchedulerOption = Annotated[
 
 
 def read_stdin() -> str:
+    from pgm_narr.text.documents import checked_prose
+
     content = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
     limits.check("FILE_BYTES", len(content), "standard input: its size in bytes")
-    return decode_text(content, "standard input")
+    return checked_prose(decode_text(content, "standard input"), "standard input")
 
 
 def say(message: str) -> None:
@@ -72,6 +74,14 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], has_pages: 
         raise InputError(f"{output}: only tag, demo and relations tag write an HTML page; choose another suffix")
     if output.is_file() and any(path and path.is_file() and path.samefile(output) for path in inputs):
         raise InputError(f"{output}: the output would overwrite an input; choose another name")
+
+
+def check_format(format: str | None, output: Path | None) -> None:
+    """Before any work: without --format, the output's name must ask for a format that is written."""
+    from pgm_narr.io import tables
+
+    if format is None and not wants_page(format, output):
+        tables.format_of(output)
 
 
 def emit(records: Records, format: str | None, output: Path | None, columns: Sequence[str] | None = None) -> None:

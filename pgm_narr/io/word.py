@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.files import PathLike, check_unpacked
+from pgm_narr.io.files import PathLike, check_unpacked, decode_text
 
 _BODY = re.compile(r"word/document\d*\.xml")
 _STYLES = "word/styles.xml"
@@ -25,9 +25,11 @@ def read_word(path: PathLike) -> str:
         check_unpacked(path)
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
-            body = fromstring(archive.read(next(filter(_BODY.fullmatch, names), "word/document.xml")))
+            body = archive.read(next(filter(_BODY.fullmatch, names), "word/document.xml"))
             styles = _style_names(fromstring(archive.read(_STYLES))) if _STYLES in names else {}
-        paragraphs = [(styles.get(style, style.lower()), text) for style, text in _paragraphs(body)]
+        if b"<" not in body:  # bare text, with no markup to read
+            return decode_text(body, path)
+        paragraphs = [(styles.get(style, style.lower()), text) for style, text in _paragraphs(fromstring(body))]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, KeyError, ParseError, RuntimeError, EOFError) as error:

@@ -51,10 +51,10 @@ def test_offsets_point_into_a_windows_file(command, tale, annotation):
 
 def test_a_folder_of_tales_tables_and_bad_files(command, tale, annotation, tmp_path):
     (tmp_path / "empty.txt").write_text("\n")
-    (tmp_path / "latin.txt").write_bytes("Il était une fois".encode("cp1252"))
+    (tmp_path / "picture.txt").write_bytes(b"GIF89a\0\0\1\2")
     (tmp_path / "segments.csv").write_text("story,text\n007,=She married the prince.\n")
     run = command("tag", tmp_path, "--preset", "fast", "-o", tmp_path / "out.xlsx")
-    assert run.status == 1 and "there is no text" in run.errors[0] and "save the file as UTF-8" in run.errors[1]
+    assert run.status == 1 and "there is no text" in run.errors[0] and "not a text file" in run.errors[1]
     written = tables.read_table(tmp_path / "out.xlsx")
     assert written.text("story") == ["007", *["tale"] * len(annotation)]
     assert written.text("text")[0] == "=She married the prince."

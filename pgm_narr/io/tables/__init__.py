@@ -2,7 +2,7 @@
 
 from pgm_narr.io.tables.reading import SUFFIXES, UNREADABLE, read_blocks, read_table
 from pgm_narr.io.tables.sheet import MISSING, Sheet, fold
-from pgm_narr.io.tables.writing import FORMATS, Record, format_of, save_records, write_records
+from pgm_narr.io.tables.writing import FORMATS, Record, format_of, save_records, save_workbook, write_records
 
 __all__ = [
     "FORMATS",
@@ -16,5 +16,6 @@ __all__ = [
     "read_blocks",
     "read_table",
     "save_records",
+    "save_workbook",
     "write_records",
 ]

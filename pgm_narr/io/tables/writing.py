@@ -6,7 +6,7 @@ import math
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +21,7 @@ _ALSO_KNOWN = {"": "table", "txt": "table", "ndjson": "jsonl", "tab": "tsv"}
 _MEASURED_ROWS = 200  # an aligned table takes its widths from the first rows, so that it can be streamed
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 _WIDEST_COLUMN = 80  # characters
+_TITLE_CHARACTERS, _NOT_IN_TITLES = 31, re.compile(r"[\[\]:*?/\\'\x00-\x1f]")
 _SIMPLE = frozenset({str, int, bool, type(None)})
 _JSON = json.JSONEncoder(ensure_ascii=False)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -41,11 +42,20 @@ def save_records(
     """Write a file, which replaces the old one only once it is whole."""
     format = format or format_of(path)
     if format == "xlsx":
-        with replacing(path) as scratch:
-            _write_workbook(*_with_columns(records, columns), scratch, path)
+        save_workbook({"Sheet": records}, path, columns)
     else:
         with replacing_text(path) as stream:
             write_records(records, stream, format, columns)
+
+
+def save_workbook(sheets: Mapping[str, Iterable[Record]], path: PathLike, columns: Sequence[str] | None = None) -> None:
+    """A sheet for each title, with a frozen header, and columns as wide as their cells. Long text is wrapped."""
+    from xlsxwriter import Workbook
+
+    options = {"constant_memory": True, "use_zip64": True}
+    with replacing(path) as scratch, scratch.open("wb") as stream, Workbook(stream, options) as book:
+        for title, records in sheets.items():
+            _write_sheet(book, _sheet_title(title, book.sheetnames), *_with_columns(records, columns), path)
 
 
 def write_records(
@@ -140,9 +150,7 @@ def _write_aligned(records: Iterator[Record], columns: Sequence[str], stream: Te
         stream.write("  ".join(padded).rstrip() + "\n")
 
 
-def _write_workbook(records: Iterator[Record], columns: Sequence[str], scratch: Path, path: PathLike) -> None:
-    from xlsxwriter import Workbook
-
+def _write_sheet(book: Any, title: str, records: Iterator[Record], columns: Sequence[str], path: PathLike) -> None:
     def write_text(row: int, column: int, text: str) -> None:
         if len(text) > _CELL_CHARACTERS:
             raise InputError(f"{path}: a cell of a workbook holds {_CELL_CHARACTERS:,} characters; write CSV or JSON")
@@ -153,19 +161,27 @@ def _write_workbook(records: Iterator[Record], columns: Sequence[str], scratch: 
             sheet.write_string(row, column, text)  # never a formula or a link
 
     first = list(islice(records, _MEASURED_ROWS))
-    with scratch.open("wb") as stream, Workbook(stream, {"constant_memory": True, "use_zip64": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
+    sheet = book.add_worksheet(title)
+    sheet.freeze_panes(1, 0)
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    for column, name in enumerate(columns):
+        width = 2 + max(len(_shown(_cell(value))) for value in [name, *(record.get(name) for record in first)])
+        style = book.add_format({"valign": "top", "text_wrap": width > _WIDEST_COLUMN})
+        sheet.set_column(column, column, min(width, _WIDEST_COLUMN), style)
+        write_text(0, column, name)
+    for row, record in enumerate(chain(first, records), 1):
+        if row >= _SHEET_ROWS:
+            raise InputError(f"{path}: a sheet holds {_SHEET_ROWS:,} rows; write CSV or JSON")
         for column, name in enumerate(columns):
-            widest = max(len(_shown(_cell(value))) for value in [name, *(record.get(name) for record in first)])
-            sheet.set_column(column, column, min(widest + 2, _WIDEST_COLUMN))
-            write_text(0, column, name)
-        for row, record in enumerate(chain(first, records), 1):
-            if row >= _SHEET_ROWS:
-                raise InputError(f"{path}: a sheet holds {_SHEET_ROWS:,} rows; write CSV or JSON")
-            for column, name in enumerate(columns):
-                value = _cell(record.get(name))
-                if isinstance(value, str):
-                    write_text(row, column, value)
-                elif value is not None:
-                    (sheet.write_boolean if isinstance(value, bool) else sheet.write_number)(row, column, value)
+            value = _cell(record.get(name))
+            if isinstance(value, str):
+                write_text(row, column, value)
+            elif value is not None:
+                (sheet.write_boolean if isinstance(value, bool) else sheet.write_number)(row, column, value)
+
+
+def _sheet_title(title: str, taken: Iterable[str]) -> str:
+    """As near to this title as a workbook allows."""
+    base, used = _NOT_IN_TITLES.sub(" ", title)[:_TITLE_CHARACTERS].strip() or "Sheet", set(map(str.lower, taken))
+    numbered = (f"{base[: _TITLE_CHARACTERS - 5].strip()} {number}" for number in count(2))
+    return next(each for each in chain([base], numbered) if each.lower() not in used)

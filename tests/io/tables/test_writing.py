@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.tables import read_table, save_records, write_records
+from pgm_narr.io.tables import read_table, save_records, save_workbook, write_records
 
 FORMULAS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "'=quoted"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -104,3 +104,13 @@ def test_an_unknown_suffix_is_refused_with_the_formats(tmp_path):
     with pytest.raises(InputError, match=r"\.tex file is not written.*\.csv, \.tsv, \.xlsx"):
         save_records([{"a": 1}], tmp_path / "x.tex")
     save_records([{"a": 1}], tmp_path / "x.tex", "csv")
+
+
+def test_a_workbook_of_several_sheets(tmp_path):
+    titles = ["Tales: all", "Tales  all", "x" * 40]
+    save_workbook({title: [{"text": title * 10}] for title in titles}, tmp_path / "t.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    assert book.sheetnames == ["Tales  all", "Tales  all 2", "x" * 31]
+    assert [(sheet.freeze_panes, sheet["A2"].value, sheet["A2"].alignment.wrap_text) for sheet in book] == [
+        ("A2", title * 10, True) for title in titles
+    ]
