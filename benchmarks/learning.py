@@ -18,14 +18,14 @@ import pgm_narr as pn
 STATES, FEATURES, STORIES, ROUNDS = 34, 10, 1000, 5
 
 
-def race(job, works, repeats, share=1):
-    """The least time of each, taken in turns. The first is ours."""
+def race(job, works, repeats, rounds=None):
+    """The least time of each, taken in turns, and divided by its number of `rounds`."""
     times = dict.fromkeys(works, np.inf)
     for _ in range(repeats):
         for name, work in works.items():
             started = time.process_time()
             work()
-            times[name] = min(times[name], (time.process_time() - started) / share)
+            times[name] = min(times[name], (time.process_time() - started) / (rounds[name] if rounds else 1))
     ours = times.pop("ours")
     rivals = (f"{name} {taken * 1e3:.3g} ms ({taken / ours:.1f}×)" for name, taken in times.items())
     print(f"{job}: ours {ours * 1e3:.3g} ms", *rivals, sep="; ", flush=True)
@@ -92,26 +92,26 @@ def em_case(kind, lengths):
         model.startprob_, model.transmat_, model.means_, model.covars_ = chain[0], chain[1:], means, [spread] * STATES
         return model.fit(rows, lengths).means_
 
-    def pomegranate(rounds=ROUNDS):
-        """Its `fit` is this loop, and a test of convergence."""
+    def pomegranate():
+        """One round, as its `fit` does it. Later ones would differ, since it learns end probabilities too."""
         tables = {"edges": chain[1:], "starts": chain[0], "ends": np.ones(STATES)}
         model = DenseHMM(normals(torch.float32), **{name: torch.tensor(each).float() for name, each in tables.items()})
-        for _ in range(rounds):
-            for batch in by_length:
-                model.summarize(batch)
-            model.from_summaries()
+        for batch in by_length:
+            model.summarize(batch)
+        model.from_summaries()
         return np.array([each.means.numpy() for each in model.distributions])
 
     np.testing.assert_allclose(ours(), hmmlearn(), atol=1e-6)
-    np.testing.assert_allclose(ours(1), pomegranate(1), atol=1e-2)  # it then learns end probabilities too
+    np.testing.assert_allclose(ours(1), pomegranate(), atol=1e-2)
     job = f"a round of EM, {kind}, {len(X):,} stories of {min(lengths)} to {max(lengths)}"
-    race(job, {"ours": ours, "hmmlearn": hmmlearn, "pomegranate": pomegranate}, repeats=2, share=ROUNDS)
+    works = {"ours": ours, "hmmlearn": hmmlearn, "pomegranate": pomegranate}
+    race(job, works, repeats=2, rounds={"ours": ROUNDS, "hmmlearn": ROUNDS, "pomegranate": 1})
 
 
 def em():
-    for kind in "diag", "full":
-        em_case(kind, [12] * STORIES)
-        em_case(kind, [10 + number % 41 for number in range(STORIES)])
+    em_case("diag", [12] * STORIES)
+    em_case("diag", [10 + number % 41 for number in range(STORIES)])
+    em_case("full", [12] * STORIES)
 
 
 if __name__ == "__main__":

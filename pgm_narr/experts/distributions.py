@@ -1,13 +1,15 @@
 """pomegranate's distributions as generative emissions."""
 
-import copy
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, ModelFileError, located
 from pgm_narr.experts.base import Wrapper
+
+if TYPE_CHECKING:
+    from pgm_narr.experts.families import Family
 
 
 class Distributions(Wrapper, saved_as="Distributions"):
@@ -46,42 +48,45 @@ class Distributions(Wrapper, saved_as="Distributions"):
             )
         return list(given)
 
-    def start_from_given(self) -> bool:
-        """Take the given distributions as they are, if they have parameters that can tell the labels apart."""
-        import torch
+    def start(self, features: np.ndarray) -> "Family | None":
+        """The given distributions as they are, if they have parameters that can tell the labels apart."""
+        given = self.given()
+        return self._family(given, features) if all(map(_has_parameters, given)) and len(set(given)) > 1 else None
+
+    def estimate(self, features: np.ndarray, shares: np.ndarray) -> "Family":
+        """The best distributions for rows that each belong to the labels in these shares: rows × labels."""
+        from pgm_narr.experts.families import family_of
 
         given = self.given()
-        if ready := all(map(_has_parameters, given)) and len(set(given)) > 1:
-            self.distribution_ = torch.nn.ModuleList(map(copy.deepcopy, given))
-        return ready
-
-    def fit_rows(self, rows: Any, targets: np.ndarray) -> None:
-        self.fit_shares(rows, targets[:, None] == np.arange(len(self.labels_)))
-
-    def fit_shares(self, rows: Any, shares: np.ndarray) -> None:
-        """Learn from rows that each belong to the labels in these shares: rows × labels."""
-        import torch
-
-        from pgm_narr.experts.families import family_of
-
-        given, features = self.given(), checks.features(rows, self.title)
         weights = shares + checks.nonnegative(self.pooling, f"{self.title}: pooling") / len(shares)
-        weights[:, shares.sum(axis=0) < 1e-30] = 1.0  # a label with no row of its own takes them all
+        weights[:, np.ones(len(shares)) @ shares < 1e-30] = 1.0  # a label with no row of its own takes them all
         with located(self.title):
-            self.distribution_ = torch.nn.ModuleList(family_of(given).fit(given, features, weights))
+            return family_of(given).fit(given, features, weights)
 
     def log_prior(self, scores: np.ndarray) -> float:
-        """What pooling adds to the log likelihood that `fit_shares` maximises, from the training rows' scores."""
+        """What pooling adds to the log likelihood that `estimate` maximises, from the training rows' scores."""
         return float(self.pooling * scores.sum() / len(scores)) if self.pooling else 0.0
 
+    def adopt(self, family: "Family") -> None:
+        import torch
+
+        self.distribution_ = torch.nn.ModuleList(family.distributions())
+
+    def fit_rows(self, rows: Any, targets: np.ndarray) -> None:
+        self.adopt(self.estimate(checks.features(rows, self.title), targets[:, None] == np.arange(len(self.labels_))))
+
     def score_rows(self, rows: Any) -> np.ndarray:
+        features = checks.features(rows, self.title)
+        family = self._family(list(self.distribution_), features)
+        with located(self.title):
+            return family.score(features)
+
+    def _family(self, fitted: list[Any], features: np.ndarray) -> "Family":
         from pgm_narr.experts.families import family_of
 
-        fitted, features = list(self.distribution_), checks.features(rows, self.title)
-        if features.shape[1] != (fitted[0].d or features.shape[1]):
+        if getattr(fitted[0], "d", None) not in (None, features.shape[1]):
             raise InputError(f"{self.title}: got {features.shape[1]} features, but it was fitted on {fitted[0].d}")
-        with located(self.title):
-            return family_of(fitted).score(fitted, features)
+        return family_of(fitted).of(fitted)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

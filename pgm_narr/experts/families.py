@@ -1,13 +1,13 @@
-"""Fitting and scoring one pomegranate distribution for each label.
+"""One pomegranate distribution for each label, fitted and scored together.
 
-Normal and categorical ones are done here for all labels at once. pomegranate takes a pass over the rows for each
+Normal and categorical ones are arrays here, for all labels at once. pomegranate takes a pass over the rows for each
 label, sums squares in float32 without centring them, and has no floor under a variance.
 """
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -18,20 +18,68 @@ from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, RowError
 
 _FLOOR = 1e-9  # under any variance, as a share of the variance over all rows
-_BLOCK_CELLS = 250_000  # products of features that are held at once
+_CATEGORIES = 1_000_000
+_BLOCK_CELLS = 100_000  # products of features that are held at once
 
 
-class Family(NamedTuple):
-    fit: Callable[[Sequence[Any], np.ndarray, np.ndarray], list[Any]]  # given, rows, weights (rows × labels)
-    score: Callable[[Sequence[Any], np.ndarray], np.ndarray]  # fitted, rows -> rows × labels
+class Normals(NamedTuple):
+    means: np.ndarray  # labels × features
+    variances: np.ndarray  # labels × features, or labels × features × features
+    kind: str
 
+    @classmethod
+    def of(cls, fitted: Sequence[Any]) -> Self:
+        means, variances = _stacked(fitted, "means"), _stacked(fitted, "covs")
+        if variances.ndim < 3:
+            variances = np.broadcast_to(variances.reshape(len(means), -1), means.shape)
+        return cls(means, variances, fitted[0].covariance_type)
 
-def family_of(distributions: Sequence[Any]) -> Family:
-    kinds = {(type(each), getattr(each, "covariance_type", None)) for each in distributions}
-    kind = kinds.pop()[0] if len(kinds) == 1 else None
-    if kind in (Normal, Categorical) and not any(each.frozen or each.inertia for each in distributions):
-        return Family(_fit_normals, _score_normals) if kind is Normal else Family(_fit_categories, _score_categories)
-    return Family(_fit_each, _score_each)
+    @classmethod
+    def fit(cls, given: Sequence[Any], rows: np.ndarray, weights: np.ndarray) -> Self:
+        kind, size = given[0].covariance_type, rows.shape[1]
+        if kind not in ("full", "diag", "sphere"):
+            raise InputError(f"covariance_type is 'full', 'diag' or 'sphere', not {kind!r}")
+        if not np.abs(rows).max(initial=0) < 1e100:
+            raise InputError("a feature is too large to be squared; rescale it")
+        columns = np.ascontiguousarray((rows - rows[0]).T)  # a constant feature is now exactly 0
+        centre, spread = columns.mean(axis=1), columns.std(axis=1)
+        constant = spread == 0  # it gets variance 1 under every label, and so favours none
+        spread[constant] = 1.0
+        first, second = _pairs(size, kind == "full")
+        standard = (columns - centre[:, None]) / spread[:, None]
+        sums = sum(moments @ weights[block] for block, moments in _moments(standard, first, second))
+        means, products = np.split((sums[1:] / sums[0]).T, [size], axis=1)
+        entries = products - means[:, first] * means[:, second]
+        if kind == "sphere":
+            variances = (np.maximum(entries, _FLOOR) * spread**2).mean(axis=1, keepdims=True).repeat(size, axis=1)
+        elif kind == "diag":
+            variances = np.maximum(entries + constant, _FLOOR) * spread**2
+        else:
+            matrices = np.empty((len(means), size, size))
+            matrices[:, first, second] = matrices[:, second, first] = entries
+            values, vectors = np.linalg.eigh(matrices + np.diag(constant))
+            variances = (vectors * np.maximum(values, _FLOOR)[:, None]) @ vectors.mT * np.outer(spread, spread)
+        return cls(rows[0] + centre + means * spread, variances, kind)
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        centre, size, full = self.means.mean(axis=0), rows.shape[1], self.variances.ndim == 3
+        means, (first, second) = self.means - centre, _pairs(size, full)
+        if full:
+            precisions, log_volumes = np.linalg.inv(self.variances), np.linalg.slogdet(self.variances)[1]
+            quadratic = np.where(first == second, -0.5, -1.0) * precisions[:, first, second]
+            linear = np.einsum("kij,kj->ki", precisions, means)
+        else:
+            quadratic, linear = -0.5 / self.variances, means / self.variances
+            log_volumes = np.log(self.variances).sum(axis=1)
+        offsets = -0.5 * ((linear * means).sum(axis=1) + log_volumes + size * np.log(2 * np.pi))
+        coefficients, scores = np.column_stack([offsets, linear, quadratic]).T, np.empty((len(rows), len(means)))
+        for block, moments in _moments(np.ascontiguousarray((rows - centre).T), first, second):
+            np.matmul(moments.T, coefficients, out=scores[block])
+        return scores
+
+    def distributions(self) -> list[Any]:
+        pairs = zip(self.means, self.variances, strict=True)
+        return [Normal(torch.tensor(mean), torch.tensor(variance), self.kind) for mean, variance in pairs]
 
 
 def _pairs(n_features: int, full: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -40,85 +88,86 @@ def _pairs(n_features: int, full: bool) -> tuple[np.ndarray, np.ndarray]:
     return first, second
 
 
-def _moments(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """Blocks of rows as columns: 1, each feature, and each pair's product. A normal's log density is linear in them."""
+def _moments(columns: np.ndarray, first: np.ndarray, second: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """For blocks of rows: 1, each feature, and each pair's product. A normal's log density is linear in them."""
     step = max(_BLOCK_CELLS // max(len(first), 1), 64)
-    for start in range(0, len(rows), step):
-        block = np.ascontiguousarray(rows[start : start + step].T)
+    for start in range(0, columns.shape[1], step):
+        block = columns[:, start : start + step]
         yield slice(start, start + step), np.vstack([np.ones(block.shape[1]), block, block[first] * block[second]])
 
 
-def _fit_normals(given: Sequence[Any], rows: np.ndarray, weights: np.ndarray) -> list[Any]:
-    kind, size = given[0].covariance_type, rows.shape[1]
-    if kind not in ("full", "diag", "sphere"):
-        raise InputError(f"covariance_type is 'full', 'diag' or 'sphere', not {kind!r}")
-    if not np.abs(rows).max(initial=0) < 1e100:
-        raise InputError("a feature is too large to be squared; rescale it")
-    shifted = rows - rows[0]  # so that a constant feature is exactly 0
-    centre, spread = shifted.mean(axis=0), shifted.std(axis=0)
-    constant = spread == 0
-    spread[constant] = 1.0
-    first, second = _pairs(size, kind == "full")
-    sums = sum(moments @ weights[block] for block, moments in _moments((shifted - centre) / spread, first, second))
-    means, products = np.split((sums[1:] / sums[0]).T, [size], axis=1)
-    entries = products - means[:, first] * means[:, second]
-    if kind == "sphere":
-        variances = (np.maximum(entries, _FLOOR) * spread**2).mean(axis=1, keepdims=True).repeat(size, axis=1)
-    elif kind == "diag":  # a constant feature gets variance 1 under every label, and so favours none
-        variances = np.maximum(entries + constant, _FLOOR) * spread**2
-    else:
-        matrices = np.empty((len(means), size, size))
-        matrices[:, first, second] = matrices[:, second, first] = entries
-        values, vectors = np.linalg.eigh(matrices + np.diag(constant))
-        variances = (vectors * np.maximum(values, _FLOOR)[:, None]) @ vectors.mT * np.outer(spread, spread)
-    parameters = zip(torch.tensor(rows[0] + centre + means * spread), torch.tensor(variances), strict=True)
-    return [Normal(mean.clone(), variance.clone(), kind) for mean, variance in parameters]
+class Categories(NamedTuple):
+    chances: np.ndarray  # labels × features × categories
 
+    @classmethod
+    def of(cls, fitted: Sequence[Any]) -> Self:
+        return cls(_stacked(fitted, "probs"))
 
-def _score_normals(fitted: Sequence[Any], rows: np.ndarray) -> np.ndarray:
-    means, size = np.array([checks.as_array(each.means) for each in fitted], float), rows.shape[1]
-    variances = np.array([checks.as_array(each.covs) for each in fitted], float)
-    centre, full = means.mean(axis=0), variances.ndim == 3
-    means -= centre
-    first, second = _pairs(size, full)
-    if full:
-        precisions = np.linalg.inv(variances)
-        quadratic = np.where(first == second, -0.5, -1.0) * precisions[:, first, second]
-        linear, log_determinants = np.einsum("kij,kj->ki", precisions, means), np.linalg.slogdet(variances)[1]
-    else:
-        variances = np.broadcast_to(variances.reshape(len(means), -1), means.shape)
-        quadratic, linear, log_determinants = -0.5 / variances, means / variances, np.log(variances).sum(axis=1)
-    offsets = -0.5 * ((linear * means).sum(axis=1) + log_determinants + size * np.log(2 * np.pi))
-    coefficients, scores = np.column_stack([offsets, linear, quadratic]).T, np.empty((len(rows), len(means)))
-    for block, moments in _moments(rows - centre, first, second):
-        np.matmul(moments.T, coefficients, out=scores[block])
-    return scores
+    @classmethod
+    def fit(cls, given: Sequence[Any], rows: np.ndarray, weights: np.ndarray) -> Self:
+        codes, places = _codes(rows), np.arange(len(rows))
+        size = max(codes.max() + 1, *(each.n_keys or 0 for each in given))
+        marks = (csr_array((np.ones(len(rows)), (column, places)), (size, len(rows))) for column in codes.T)
+        counts = np.stack([each @ weights for each in marks]).transpose(2, 0, 1)
+        counts += np.array([float(each.pseudocount) for each in given])[:, None, None]
+        return cls(counts / counts.sum(axis=2, keepdims=True))
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        """A category that no label has ever had is unobserved."""
+        chances = np.pad(self.chances.transpose(1, 2, 0), ((0, 0), (0, 1), (0, 0)))  # one more, for all later ones
+        with np.errstate(divide="ignore"):
+            tables = np.where(chances.any(axis=2, keepdims=True), np.log(chances), 0.0)
+        codes = np.minimum(_codes(rows), tables.shape[1] - 1)
+        first, *others = (table[column] for table, column in zip(tables, codes.T, strict=True))
+        return sum(others, first)
+
+    def distributions(self) -> list[Any]:
+        return [Categorical(torch.tensor(table)) for table in self.chances]
 
 
 def _codes(rows: np.ndarray) -> np.ndarray:
-    if len(bad := np.argwhere((rows < 0) | (rows > 2**24) | (rows != np.floor(rows)))):
-        found, rule = f"{rows[tuple(bad[0])]:g}", "a category is a whole number from 0 to 16,777,216"
-        raise RowError("Categorical", found, bad[0].tolist(), rule)
+    if len(bad := np.argwhere((rows < 0) | (rows >= _CATEGORIES) | (rows != np.floor(rows)))):
+        rule = f"a category is a whole number from 0 to {_CATEGORIES - 1:,}"
+        raise RowError("Categorical", f"{rows[tuple(bad[0])]:g}", bad[0].tolist(), rule)
     return rows.astype(np.intp)
 
 
-def _fit_categories(given: Sequence[Any], rows: np.ndarray, weights: np.ndarray) -> list[Any]:
-    codes, places = _codes(rows), np.arange(len(rows))
-    size = max(codes.max() + 1, *(each.n_keys or 0 for each in given))
-    marks = (csr_array((np.ones(len(rows)), (column, places)), (size, len(rows))) for column in codes.T)
-    counts = np.stack([each @ weights for each in marks]).transpose(2, 0, 1)  # labels × features × categories
-    counts += np.array([float(each.pseudocount) for each in given])[:, None, None]
-    return [Categorical(torch.tensor(table)) for table in counts / counts.sum(axis=2, keepdims=True)]
+def _stacked(fitted: Sequence[Any], name: str) -> np.ndarray:
+    arrays = [checks.as_array(getattr(each, name)) for each in fitted]
+    if len(shapes := {array.shape for array in arrays}) > 1:
+        raise InputError(f"the labels' {name} differ in shape: {sorted(shapes)}")
+    return np.array(arrays, float)
 
 
-def _score_categories(fitted: Sequence[Any], rows: np.ndarray) -> np.ndarray:
-    """A category that no label has ever had is unobserved."""
-    chances = np.stack([checks.as_array(each.probs) for each in fitted], axis=2).astype(float)
-    chances = np.pad(chances, ((0, 0), (0, 1), (0, 0)))  # features × categories × labels, and one for all later ones
-    with np.errstate(divide="ignore"):
-        tables = np.where(chances.any(axis=2, keepdims=True), np.log(chances), 0.0)
-    codes = np.minimum(_codes(rows), tables.shape[1] - 1)
-    return np.sum([table[column] for table, column in zip(tables, codes.T, strict=True)], axis=0)
+class Others(NamedTuple):
+    """Any distributions, one by one, through pomegranate."""
+
+    fitted: Sequence[Any]
+
+    @classmethod
+    def of(cls, fitted: Sequence[Any]) -> Self:
+        return cls(fitted)
+
+    @classmethod
+    def fit(cls, given: Sequence[Any], rows: np.ndarray, weights: np.ndarray) -> Self:
+        fitted = [_in_float64(copy.deepcopy(each)) for each in given]
+        for distribution, column in zip(fitted, weights.T, strict=True):
+            with _explained(distribution, rows):
+                data = _tensor(rows, distribution)
+                distribution.fit(data, sample_weight=torch.tensor(column))
+                if not (distribution.log_probability(data[:100]) < np.inf).all():
+                    raise ValueError("its fit gives no finite density")
+        return cls(fitted)
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        columns = []
+        for distribution in self.fitted:
+            with _explained(distribution, rows[:1]):
+                columns.append(checks.as_array(distribution.log_probability(_tensor(rows, distribution))))
+        return np.column_stack(columns).astype(float)
+
+    def distributions(self) -> list[Any]:
+        return list(self.fitted)
 
 
 @contextmanager
@@ -145,20 +194,12 @@ def _tensor(rows: np.ndarray, distribution: Any) -> Any:
     return torch.tensor(rows, dtype=next(distribution.parameters()).dtype)
 
 
-def _fit_each(given: Sequence[Any], rows: np.ndarray, weights: np.ndarray) -> list[Any]:
-    fitted = [_in_float64(copy.deepcopy(each)) for each in given]
-    for distribution, column in zip(fitted, weights.T, strict=True):
-        with _explained(distribution, rows):
-            data = _tensor(rows, distribution)
-            distribution.fit(data, sample_weight=torch.tensor(column))
-            if not (distribution.log_probability(data[:100]) < np.inf).all():
-                raise ValueError("its fit gives no finite density")
-    return fitted
+Family = Normals | Categories | Others
 
 
-def _score_each(fitted: Sequence[Any], rows: np.ndarray) -> np.ndarray:
-    columns = []
-    for distribution in fitted:
-        with _explained(distribution, rows[:1]):
-            columns.append(checks.as_array(distribution.log_probability(_tensor(rows, distribution))))
-    return np.column_stack(columns).astype(float)
+def family_of(distributions: Sequence[Any]) -> type[Family]:
+    kinds = {(type(each), getattr(each, "covariance_type", None)) for each in distributions}
+    kind = kinds.pop()[0] if len(kinds) == 1 else None
+    if kind in (Normal, Categorical) and not any(each.frozen or each.inertia for each in distributions):
+        return Normals if kind is Normal else Categories
+    return Others

@@ -7,8 +7,8 @@ labels, plus the log prior that the experts' smoothing stands for. No round lowe
 
 import copy
 import logging
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,10 @@ from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Backbone, Lattice
 from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.model.em_starts import starts
+from pgm_narr.model.plan import each_story
+
+if TYPE_CHECKING:
+    from pgm_narr.experts.families import Family
 
 Learner = MarkovChain | Distributions
 _log = logging.getLogger(__name__)
@@ -89,29 +93,39 @@ def fit_by_em(
     held: Sequence[Lattice],
     settings: Settings,
 ) -> tuple[dict[str, Learner], list[float]]:
-    """Fitted copies of the learners, and the objective at the start and after each round of the best run.
+    """The learners, fitted, and the objective at the start and after each round of the best run.
 
     `held` has each story's lattice of the parts that stay as they are.
     """
     labels = held[0].labels
-    numbers = _possible(_Corpus(labels, held, paths))
-    corpus = _Corpus(labels, [held[each] for each in numbers], [paths[each] for each in numbers])
+    corpus = _Corpus(labels, held, paths)
     if not len(corpus.known):
         raise InputError("the stories have no positions to learn from")
-    rows = {}
+    guide = corpus.expect([], [])
+    numbers = _possible(guide.log_likelihoods)
+    kept = np.repeat(guide.log_likelihoods > -np.inf, list(map(len, paths)))
+    if len(numbers) < len(paths):
+        corpus = _Corpus(labels, [held[each] for each in numbers], [paths[each] for each in numbers])
+    chains, emissions = {}, {}
     for name, expert in learners.items():
         expert.labels_ = labels
-        if isinstance(expert, Distributions):
-            columns = [expert.column(story) for story in stories]
+        if isinstance(expert, MarkovChain):
+            expert.fit_counts(np.zeros(expert.next_state().shape))
+            chains[name] = expert
+        else:
+            columns = each_story(expert.column, stories)
             with naming_stories(columns):
-                features = checks.features(expert.stack(columns), name)
-            rows[name] = features[np.repeat(np.isin(range(len(paths)), numbers), list(map(len, paths)))]
-    run = _Run(corpus, numbers, rows, settings)
-    return max(map(run.climb, run.starts(learners)), key=lambda result: result[1][-1])
+                emissions[name] = _Emission(expert, checks.features(expert.stack(columns), name)[kept])
+    search = _Search(corpus, numbers, emissions, settings)
+    runs = (search.climb(_Guess(chains, families)) for families in search.starts(guide.shares[kept]))
+    best, history = max(runs, key=lambda run: run[1][-1])
+    for name, family in best.families.items():
+        emissions[name].expert.adopt(family)
+    return {**learners, **best.chains}, history
 
 
-def _possible(corpus: _Corpus) -> list[int]:
-    possible = corpus.expect([], []).log_likelihoods > -np.inf
+def _possible(log_likelihoods: np.ndarray) -> list[int]:
+    possible = log_likelihoods > -np.inf
     if not possible.any():
         raise Infeasible("the hard factors allow no sequence, with its known labels, for any training story")
     if not possible.all():
@@ -120,62 +134,66 @@ def _possible(corpus: _Corpus) -> list[int]:
     return np.flatnonzero(possible).tolist()
 
 
-class _Run(NamedTuple):
+class _Emission(NamedTuple):
+    expert: Distributions
+    features: np.ndarray
+
+
+class _Guess(NamedTuple):
+    """The parameters, by expert."""
+
+    chains: dict[str, MarkovChain]
+    families: dict[str, "Family"]
+
+
+class _Search(NamedTuple):
     corpus: _Corpus
     numbers: list[int]  # of the corpus's stories, among the user's
-    rows: dict[str, np.ndarray]  # each emission's features
+    emissions: dict[str, _Emission]
     settings: Settings
 
-    def starts(self, learners: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """Chains start from their prior, and emissions from the given parameters or else from guessed shares."""
-        for name in learners.keys() - self.rows.keys():
-            learners[name].fit_counts(np.zeros(learners[name].next_state().shape))
-        guessed = [name for name in self.rows if not learners[name].start_from_given()]
+    def starts(self, guide: np.ndarray) -> Iterator[dict[str, Any]]:
+        """Emissions start from the parameters that they were given, or else from guessed shares."""
+        given = {name: expert.start(features) for name, (expert, features) in self.emissions.items()}
+        guessed = {name: self.emissions[name] for name, family in given.items() if family is None}
         if not guessed:
-            return [dict(learners)]
-        features, guide = np.hstack([self.rows[name] for name in guessed]), self.corpus.expect([], []).shares
-        found = []
-        for shares in starts(features, guide, self.corpus.known != HOLE, self.settings.restarts, self.settings.seed):
-            found.append({name: copy.copy(expert) for name, expert in learners.items()})
-            for name in guessed:
-                found[-1][name].fit_shares(self.rows[name], shares)
-        return found
+            yield given
+            return
+        joined, known = np.hstack([each.features for each in guessed.values()]), self.corpus.known != HOLE
+        for shares in starts(joined, guide, known, self.settings.restarts, self.settings.seed):
+            yield given | {name: expert.estimate(features, shares) for name, (expert, features) in guessed.items()}
 
-    def climb(self, experts: dict[str, Any]) -> tuple[dict[str, Learner], list[float]]:
-        expected, objective = self._expect(experts)
+    def climb(self, guess: _Guess) -> tuple[_Guess, list[float]]:
+        expected, objective = self._expect(guess)
         history = [objective]
         for _ in range(self.settings.rounds):
-            refitted = self._maximise(experts, expected)
-            expected, objective = self._expect(refitted)
+            better = self._maximise(guess, expected)
+            expected, objective = self._expect(better)
             gain = objective - history[-1]
             if gain < 0:  # by rounding, or from a distribution whose fit is not the most likely one
                 break
-            experts, history = refitted, [*history, objective]
+            guess, history = better, [*history, objective]
             if gain < self.settings.tolerance * len(expected.shares):
                 break
-        return experts, history
+        return guess, history
 
-    def _expect(self, experts: Mapping[str, Any]) -> tuple[_Expected, float]:
-        chains, emissions, prior = [], [], 0.0
-        for name, expert in experts.items():
-            if name not in self.rows:
-                chains.append(expert.factor().replace(weight=expert.weight, at_leaves=False))
-                prior += expert.weight * expert.log_prior()
-            elif expert.weight:
-                scores = checks.log_scores(expert.score_rows(self.rows[name]), name, ("positions", "labels"), False)
-                emissions.append(scores if expert.weight == 1 else expert.weight * scores)
+    def _expect(self, guess: _Guess) -> tuple[_Expected, float]:
+        chains = [chain.factor().replace(weight=chain.weight, at_leaves=False) for chain in guess.chains.values()]
+        tables, prior = [], sum(chain.weight * chain.log_prior() for chain in guess.chains.values())
+        for name, (expert, features) in self.emissions.items():
+            if expert.weight:
+                scores = checks.log_scores(guess.families[name].score(features), name, ("rows", "labels"), copy=False)
+                tables.append(scores if expert.weight == 1 else expert.weight * scores)
                 prior += expert.weight * expert.log_prior(scores)
-        expected = self.corpus.expect(chains, emissions)
+        expected = self.corpus.expect(chains, tables)
         if expected.log_likelihoods.min() == -np.inf:
             story = self.numbers[expected.log_likelihoods.argmin()]
             raise Infeasible(f"story {story}: it has probability 0 at EM's start, which no round could change")
         return expected, float(expected.log_likelihoods.sum() + prior)
 
-    def _maximise(self, experts: Mapping[str, Any], expected: _Expected) -> dict[str, Any]:
-        refitted, counts = {name: copy.copy(expert) for name, expert in experts.items()}, iter(expected.counts)
-        for name, expert in refitted.items():
-            if name in self.rows:
-                expert.fit_shares(self.rows[name], expected.shares)
-            else:
-                expert.fit_counts(next(counts))
-        return refitted
+    def _maximise(self, guess: _Guess, expected: _Expected) -> _Guess:
+        chains = {name: copy.copy(chain) for name, chain in guess.chains.items()}
+        for chain, counts in zip(chains.values(), expected.counts, strict=True):
+            chain.fit_counts(counts)
+        emissions = self.emissions.items()
+        return _Guess(chains, {name: each.expert.estimate(each.features, expected.shares) for name, each in emissions})
