@@ -20,7 +20,7 @@ Range = tuple[int, int]
 
 _ABBREVIATIONS = frozenset(
     """mr mrs ms dr prof st mt sr jr capt col gen lt sgt rev messrs mme mlle vs vol pp p ch fig cf viz e.g i.e v
-    hr frl hl nr bzw vgl ca z u d z.b d.h sra srta sig mm т г гг св ул см стр тов т.е т.к""".split()  # noqa: SIM905
+    hr frl hl nr bzw vgl ca z u d z.b d.h sra srta sig т г гг св ул см стр тов т.е т.к""".split()  # noqa: SIM905
 )
 _ONE_LETTER_WORDS = "IЯ"
 _STOP = re.compile(r"""[.!?।؟։。！？](?:(?<=[。！？])[。！？]*+|(?<![.!?]{2})[.!?]*+["')\]]*+(?= |--))""")

@@ -63,12 +63,14 @@ BOOKS = {
     "a number above": (book("XIV\n\n{}".format, WIDE), str),
     "a footnote mark": (book("{}[1]".format), str),
     "sources": (book(str.upper, WIDE, after="\n\n(From the Estonian.)"), str.upper),
+    "sources above": (book("{}\n\nFrom the Estonian of Mart Kask".format), str),
     "a note after each": (book(str.upper, WIDE, after=f"\n\n  NOTE\n\n  {PREFACE}"), str.upper),
     "captions": (book(above="\n\n\n\n[Illustration: A Pond]\n\n"), str),
     "contents": (f"POND TALES\n\n{CONTENTS}\n\nPREFACE\n\n{PREFACE}\n\n{book(str.upper)}", str.upper),
     "contents, then a tale": (f"{CONTENTS}\n\n{book()}", str),
     "contents with a slip": (f"{CONTENTS.replace('Smith', 'Smyth')}{WIDE}{book(above=WIDE)}", str),
     "contents with a gap": (re.sub(".*Smith.*\n", "", CONTENTS) + WIDE + book(above=WIDE), str),
+    "contents run together": (f"CONTENTS\n\n{textwrap.fill(' '.join(TALES), 44)}{WIDE}{book(above=WIDE)}", str),
     "contents last": (f"{book()}\n\n{CONTENTS}", str),
     "notes that repeat the titles": (
         f"{book(above=WIDE)}{WIDE}NOTES" + "".join(f"{WIDE}{title}\n\nI heard it in May." for title in TALES),
@@ -113,6 +115,11 @@ def test_a_tale_and_a_title_may_be_of_any_length():
     title = "How the Heron, the Carp, the Smith and the Widow Went to Law About a Pond That None of Them Owned"
     text = f"{title}\n\n{prose(HERON * 200)}\n\nThe Whistle\n\nIt broke."
     assert [name for name, _ in told(text)] == [title, "The Whistle"]
+
+
+@pytest.mark.parametrize("last", ["From that day Anders was happy.", "(And that is all that I know of it.)"])
+def test_a_last_line_is_not_taken_for_a_source(last):
+    assert told(book(after=f"\n\n{last}")) == [(title, words + last.split()) for title, words in expected()]
 
 
 def test_text_without_punctuation_is_one_tale():

@@ -51,8 +51,7 @@ class Block:
     @cached_property
     def is_capitalised(self) -> bool:
         """In capitals, or with a capital to nearly every long word."""
-        capitals = [word[0].isupper() for word in _LONG_WORD.findall(self.text)]
-        return self.is_upper or (bool(capitals) and 4 * sum(capitals) >= 3 * len(capitals))
+        return self.is_upper or self._capitals >= 0.75
 
     @cached_property
     def may_be_heading(self) -> bool:
@@ -69,14 +68,28 @@ class Block:
 
     @cached_property
     def is_speech(self) -> bool:
-        return not self.is_upper and self.is_stopped and self.text[0] in MARKS
+        if not self.text or self.text[0] not in MARKS:
+            return False
+        is_open = not any(mark in MARKS for mark in self.text[-3:]) and not self.is_capitalised
+        return is_open or (self.is_stopped and (not self.is_upper or " " not in self.text))
+
+    @cached_property
+    def names_a_source(self) -> bool:
+        """As "(From the Danish.)" does, above or below a tale."""
+        return len(self.text) <= 2 * LONGEST_HEADING and bool(wording.SOURCE.match(self.text)) and self._capitals > 0.5
+
+    @cached_property
+    def _capitals(self) -> float:
+        """The share of its long words that have one."""
+        capitals = [word[0].isupper() for word in _LONG_WORD.findall(self.text)]
+        return sum(capitals) / max(len(capitals), 1)
 
     @cached_property
     def is_prose(self) -> bool:
         """Whether it reads as running text."""
-        return not self.level and (
-            not self.may_be_heading or self.is_speech or (self.is_stopped and not self.is_capitalised)
-        )
+        if self.level or self.names_a_source:
+            return False
+        return not self.may_be_heading or self.is_speech or (self.is_stopped and not self.is_capitalised)
 
     @cached_property
     def matter(self) -> str | None:

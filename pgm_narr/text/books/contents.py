@@ -11,7 +11,7 @@ from pgm_narr.text.books import wording
 from pgm_narr.text.books.blocks import Block, unnumbered
 
 _LEAST_LIKENESS = 78  # of 100, between an entry and its heading
-_MOST_ENTRIES = 5000  # lines
+_MOST_PAIRS = 20_000_000  # of an entry and a heading; past that, the layout decides alone
 _PAGE = re.compile(r"(?:\s\s|\t|\.\s?\.|…)[\s.…]*+(?:(?P<roman>[ivxl]+)|\d+)\.?\s*$|\s\d+\s*$")
 _COLUMNS = re.compile(r"(?:(?:chap|chapter|no|tale) )?(?:page|seite|стр)")
 _ARTICLE = re.compile(r"^(?:the|a|an) ")
@@ -27,6 +27,10 @@ class Contents(NamedTuple):
     first: int  # the block of its heading
     last: int  # the first block after it
     entries: list[Entry]
+    words: str  # all of the entries, run together
+
+    def mentions(self, heading: Block) -> bool:
+        return f" {_key(heading.words)} " in f" {self.words} "
 
 
 def find_contents(blocks: Sequence[Block], usual_gap: int) -> Contents | None:
@@ -41,12 +45,13 @@ def find_contents(blocks: Sequence[Block], usual_gap: int) -> Contents | None:
         spaced = [at for at in above if blocks[at].gap > usual_gap or blocks[at].level]
         last = next(iter(repeats or spaced or above), prose)
     pictures = next((at for at in range(first + 2, last) if _opens_pictures(blocks[at], usual_gap)), last)
-    return Contents(first, last, _entries(blocks[first + 1 : pictures])[:_MOST_ENTRIES])
+    entries = _entries(blocks[first + 1 : pictures])
+    return Contents(first, last, entries, " ".join(entry.words for entry in entries))
 
 
 def match_entries(entries: Sequence[Entry], headings: Sequence[Block]) -> dict[int, Entry]:
     """The entry of each listed heading, by the heading's number. Both are in the book's order."""
-    if not entries or not headings:
+    if not 0 < len(entries) * len(headings) <= _MOST_PAIRS:
         return {}
     likeness = _likeness([entry.words for entry in entries], [_key(heading.words) for heading in headings])
     prominence = np.array([min(heading.gap, 4) + 4 * bool(heading.level) for heading in headings])

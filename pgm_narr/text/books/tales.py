@@ -13,7 +13,7 @@ from pgm_narr.text.books.blocks import Block, read_blocks, read_lines
 from pgm_narr.text.books.gutenberg import split_books
 from pgm_narr.text.books.titles import TALE, Outline
 
-_SOURCE = re.compile(r"(?:From|Adapted|Translated|Told by|Aus|Nach|D'après) .{,40}\b[A-ZÄÖÜ]|\[.*\]\.?$|\(.*\)\.?$")
+_GIVEN = -1  # the level of a title that the user's pattern found
 _FULL_STOP = re.compile(r"(?<!\.)\.$")
 
 
@@ -109,9 +109,6 @@ def _parts(lines: list[Block], is_book: bool, pattern: re.Pattern[str] | None, o
     return parts if pattern or any(isinstance(part, Tale) for part in parts) else [_whole(blocks)]
 
 
-_GIVEN = -1  # the level of a title that the user's pattern found
-
-
 def _blocks_around_titles(lines: list[Block], pattern: re.Pattern[str]) -> list[Block]:
     blocks = []
     for is_title, own in groupby(
@@ -157,7 +154,7 @@ def _is_label(block: Block) -> bool:
     is_name = (
         not block.is_prose and not is_shouted and (block.is_capitalised or block.is_chapter) and len(block.lines) == 1
     )
-    return is_name or (block.may_be_heading and bool(_SOURCE.match(block.text)))
+    return is_name or block.names_a_source
 
 
 def _without_overlap(extents: list[Extent]) -> Iterator[Extent]:

@@ -10,13 +10,23 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from statistics import median_low
+from typing import NamedTuple
 
 from pgm_narr.text.books import wording
 from pgm_narr.text.books.blocks import Block, usual_gap
-from pgm_narr.text.books.contents import find_contents, match_entries
+from pgm_narr.text.books.contents import Contents, Entry, find_contents, match_entries
 
 TALE = "tale"
 _TITLE_PAGE, _LETTER = 300, 2000  # the most characters of prose on a title page, and in a dedication
+_BEFORE_TALES = (wording.FRONT_MATTER, wording.CONTENTS)
+
+
+class Style(NamedTuple):
+    """What most of a book's titles have in common."""
+
+    gap: int
+    is_upper: bool
+    is_numbered: bool
 
 
 class Outline:
@@ -34,7 +44,8 @@ class Outline:
             self.matter |= {
                 at: wording.BACK_MATTER for at in headings if self._is_ending(at) and not blocks[at].is_prose
             }
-        self.headings = [at for at in headings if at not in self.matter and not self._is_ending(at)]
+        self._first_matter = min(self.matter, default=len(blocks))
+        self.headings = [at for at in headings if at not in self.matter and self._may_name(at)]
 
     def openings(self) -> dict[int, str]:
         marked = [at for at in self._named if self.blocks[at].level]
@@ -59,9 +70,7 @@ class Outline:
         chosen = levels[-1] if levels else 0
         for level in levels[:-1]:
             own = [(at, after) for at, after in pairwise([*marked, len(self.blocks)]) if self.blocks[at].level == level]
-            told = [
-                at for at, after in own if self.prose(at, after) and not wording.COLLECTION.match(self.blocks[at].words)
-            ]
+            told = [at for at, after in own if self.prose(at, after) and not self._heads_a_group(at)]
             is_alone = len(own) == 1 and not (told and self._opens_as_a_tale(told[0]))
             if 2 * len(told) > len(own) and not is_alone:
                 chosen = level
@@ -76,66 +85,83 @@ class Outline:
         if self.contents is None:
             return {}
         is_in_front = 2 * self.prose(0, self.contents.first) < self._prose_before[-1]
-        headings = [at for at in self._named if (at > self.contents.first) == is_in_front]
-        headings = self._before_back_matter(headings)
+        headings = self._before_back_matter([at for at in self._named if (at > self.contents.first) == is_in_front])
         matched = match_entries(self.contents.entries, [self.blocks[at] for at in headings])
         listed = {headings[number]: entry for number, entry in sorted(matched.items())}
         if len(listed) < 2:
             return {}
-        gap = median_low(self.blocks[at].gap for at in listed)
-        is_upper = median_low(self.blocks[at].is_upper for at in listed)
-        is_numbered = {at: entry.is_numbered or self.blocks[at].is_numbered for at, entry in listed.items()}
-        all_numbered = 3 * sum(is_numbered.values()) > 2 * len(listed)
+        found = self._listed(listed)
+        titles = [at for at, kind in found.items() if kind == TALE]
+        return (
+            self._unlisted([at for at in headings if at not in found], titles, self.contents) | found if titles else {}
+        )
+
+    def _style(self, headings: Sequence[int]) -> Style:
+        blocks = [self.blocks[at] for at in headings]
+        return Style(*(median_low(getattr(block, sign) for block in blocks) for sign in Style._fields))
+
+    def _listed(self, listed: dict[int, Entry]) -> dict[int, str]:
+        """A contents page also lists the sections of an introduction, and groups of tales."""
+        style = self._style(list(listed))
+        numbered = {at for at, entry in listed.items() if entry.is_numbered or self.blocks[at].is_numbered}
+        first_numbered = min(numbered, default=0)
+        share = len(numbered) / max(sum(not self._heads_a_group(at) for at in listed), 1)
         found = {}
         for at, entry in listed.items():
             block = self.blocks[at]
-            if block.gap < gap and (block.is_speech or (block.is_upper < is_upper and block.gap <= self.usual_gap)):
+            is_lesser = block.is_speech or (block.is_upper < style.is_upper and block.gap <= self.usual_gap)
+            if block.gap < style.gap and is_lesser:
                 continue  # a line of a tale that happens to read like an entry
-            is_group = (all_numbered and not is_numbered[at]) or wording.COLLECTION.match(block.words)
-            is_other = entry.in_front or (is_group and not is_numbered[at] and not self._opens_as_a_tale(at))
-            found[at] = wording.FRONT_MATTER if is_other else TALE
-        titles = [at for at, kind in found.items() if kind == TALE]
-        if not titles or (gap <= self.usual_gap and not is_upper):
-            return found
-        numbers_shown = median_low(self.blocks[at].is_numbered for at in titles)
-        alike = [at for at in headings if at > titles[0] and self.blocks[at].gap >= gap and at not in found]
+            lacks_number = share > 0.95 or (share > 0.66 and at < first_numbered)
+            is_group = self._heads_a_group(at) or (lacks_number and not self._opens_as_a_tale(at))
+            found[at] = wording.FRONT_MATTER if entry.in_front or (is_group and at not in numbered) else TALE
+        return found
+
+    def _unlisted(self, headings: list[int], titles: list[int], contents: Contents) -> dict[int, str]:
+        """Contents pages miss tales, call them otherwise, or run their entries together. The titles' style tells."""
+        style = self._style(titles)
         end = min((at for at in self.matter if at > titles[-1]), default=len(self.blocks))
-        edges = sorted({*alike, *found, *self.matter, len(self.blocks)})
-        for at, after in pairwise(edges):  # contents pages miss tales, or call them otherwise
+        subtitles, first = {at + 1 for at in titles}, titles[0]
+        headings = [at for at in headings if at < end and not self.blocks[at].is_prose and at not in subtitles]
+        prominent = [at for at in headings if self.blocks[at].gap >= style.gap]
+        is_spaced = style.gap > self.usual_gap
+        following = dict(pairwise(sorted({*prominent, *titles, *self.matter, len(self.blocks)})))
+        found = {}
+        for at in headings:
             block = self.blocks[at]
-            if at in found or at in self.matter or at > end or block.is_prose:
-                continue
-            is_alike = block.is_upper == is_upper and block.is_numbered == numbers_shown
-            is_clear = gap > self.usual_gap or self._opens_as_a_tale(at)
-            if is_alike and is_clear and not wording.COLLECTION.match(block.words):
-                found[at] = TALE if at < titles[-1] or self.prose(at, after) > _LETTER else wording.BACK_MATTER
-            elif gap > self.usual_gap and (at > titles[-1] or wording.COLLECTION.match(block.words)):
-                found[at] = wording.BACK_MATTER if at > titles[-1] else wording.FRONT_MATTER
+            is_alike = (block.is_upper, block.is_numbered) == style[1:] and not self._heads_a_group(at)
+            is_sure = self._opens_as_a_tale(at) or contents.mentions(block) or block.is_numbered
+            if at not in following:
+                if is_alike and block.is_numbered and self._opens_as_a_tale(at):
+                    found[at] = TALE
+            elif is_alike and (is_sure or (is_spaced and first < at < titles[-1])):
+                found[at], first = TALE, min(first, at)
+            elif is_spaced and at > titles[-1]:
+                found[at] = TALE if is_alike and self.prose(at, following[at]) > _LETTER else wording.BACK_MATTER
+            elif is_spaced and self._heads_a_group(at):
+                found[at] = wording.FRONT_MATTER
         return found
 
     def _by_layout(self) -> dict[int, str]:
         named = self._before_back_matter([at for at in self._named if self._stands_apart(at)])
-        if (
-            3 * sum(len(self.blocks[at].text) for at in named if not self.blocks[at].is_prose)
-            > sum(len(block.text) for block in self.blocks)
-            and not self._prose_before[-1]
-        ):
-            return {}
         spaced, plain = self._spaced(named), self._plain(named)
         titles = spaced if len(spaced) > 1 and 3 * len(spaced) > len(plain) else plain
+        if titles and self._style(titles).is_numbered:
+            titles = sorted(
+                {*titles, *(at for at in plain if self.blocks[at].is_numbered and self._opens_as_a_tale(at))}
+            )
         found = dict.fromkeys(titles, TALE)
-        prefaces = [at for at, kind in self.matter.items() if kind in (wording.FRONT_MATTER, wording.CONTENTS)]
-        for at, after in pairwise(sorted({*titles, *self.matter, len(self.blocks)})):
-            if at not in found:
-                continue
-            size = self.prose(at, after)
-            is_title_page = (self.is_book and size < _TITLE_PAGE) or (prefaces and at < prefaces[0] and size < _LETTER)
-            if self._opens_as_a_tale(at) or not is_title_page:
-                break
-            found[at] = wording.FRONT_MATTER
-        for at in titles[1:] if len(titles) > 2 else ():
-            block = self.blocks[at]
-            if wording.COLLECTION.match(block.words) and not block.is_numbered and not self._opens_as_a_tale(at):
+        for at in titles if len(titles) > 2 else ():
+            if self._heads_a_group(at):
+                found[at] = wording.FRONT_MATTER
+                if any(not block.is_prose for block in self.blocks[at + 1 : at + 2]) and self._may_name(at + 1):
+                    found[at + 1] = TALE
+        preface = min((at for at, kind in self.matter.items() if kind in _BEFORE_TALES), default=0)
+        for at, after in pairwise(sorted({*found, *self.matter, len(self.blocks)})):
+            if found.get(at) == TALE:
+                most = _LETTER if at < preface else _TITLE_PAGE * self.is_book
+                if self._opens_as_a_tale(at) or self.prose(at, after) >= most:
+                    break
                 found[at] = wording.FRONT_MATTER
         return found
 
@@ -174,27 +200,38 @@ class Outline:
             bare,
             [at for at in stopped if self.blocks[at].is_capitalised],
         ]
-        opening = [at for at in named if not self.blocks[at].is_prose and self._opens_as_a_tale(at)]
+        opening = {at for at in named if not self.blocks[at].is_prose and self._opens_as_a_tale(at)}
         for style in styles:
             told = [at for at, after in pairwise([*style, len(self.blocks)]) if self.prose(at + 1, after)]
             follows = sum(at in opening for at in told)
-            if len(told) > 1 and (follows or not self._prose_since_matter(told[0])) and 2 * follows >= len(opening):
+            if len(told) > 1 and (follows or not self._follows_untitled_text(told[0])) and 2 * follows >= len(opening):
                 return sorted({*style, *opening}) if style is not bare else style
-        first = [at for at in named if not self.blocks[at].is_prose and not self._prose_since_matter(at)][:1]
+        first = [at for at in named if not self.blocks[at].is_prose and not self._follows_untitled_text(at)][:1]
         return sorted({*first, *opening, *(at for at in bare if at and self._is_ending(at - 1))})
 
     def _before_back_matter(self, headings: list[int]) -> list[int]:
         """The notes at the end of a book repeat its titles. Notes after each tale end nothing."""
-        uses = Counter(self.blocks[at].words for at in self.matter)
-        for at, kind in sorted(self.matter.items()):
-            is_late = 2 * self._prose_before[at] > self._prose_before[-1]
-            is_last = kind != wording.FRONT_MATTER and is_late and uses[self.blocks[at].words] == 1
-            if is_last and not any(self._opens_as_a_tale(later) for later in headings if later > at):
-                return [each for each in headings if each < at]
+        late = [at for at in sorted(self.matter) if 2 * self._prose_before[at] > self._prose_before[-1]]
+        uses = Counter(self.blocks[at].words for at in late)
+        for at in late:
+            if self.matter[at] != wording.FRONT_MATTER and uses[self.blocks[at].words] == 1:
+                later = [each for each in headings if each > at]
+                if 20 * sum(map(self._opens_as_a_tale, later)) <= len(later):
+                    return [each for each in headings if each < at]
         return headings
 
-    def _prose_since_matter(self, at: int) -> bool:
-        return self.prose(0, at) > _TITLE_PAGE and not any(earlier < at for earlier in self.matter) and not self.is_book
+    def _may_name(self, at: int) -> bool:
+        block = self.blocks[at]
+        is_subtitle = block.text[:1] in "([" or (block.names_a_source and at and not self.blocks[at - 1].is_prose)
+        is_spoken = block.is_speech and block.gap <= self.usual_gap
+        return not (self._is_ending(at) or (not block.level and (is_subtitle or is_spoken)))
+
+    def _heads_a_group(self, at: int) -> bool:
+        block = self.blocks[at]
+        return bool(wording.COLLECTION.match(block.words)) and not block.is_numbered and not self._opens_as_a_tale(at)
+
+    def _follows_untitled_text(self, at: int) -> bool:
+        return self.prose(0, at) > _TITLE_PAGE and at < self._first_matter and not self.is_book
 
     def _stands_apart(self, at: int) -> bool:
         """Whether the sentence before it is finished, and the one after it is new."""
@@ -209,7 +246,8 @@ class Outline:
         return self._is_followed_by(wording.OPENING, at)
 
     def _is_followed_by(self, words: re.Pattern[str], at: int) -> bool:
-        return any(block.is_prose and words.match(block.words) for block in self.blocks[at + 1 : at + 2])
+        following = [block for block in self.blocks[at + 1 : at + 3] if not block.names_a_source]
+        return any(block.is_prose and words.match(block.words) for block in following[:1])
 
     def _is_ending(self, at: int) -> bool:
         block = self.blocks[at]

@@ -45,11 +45,15 @@ OPENING = re.compile(
     |de[tr]\ var\ en|жил[аи]?\b|в\ некотором|давным|был[аи]?\b""",
     re.VERBOSE,
 )
+SOURCE = re.compile(
+    r"(?:From(?! th(?:at|is|en|ere)| here| now)|Adapted|Translated|Told by|Aus|D['’]après) |\[.*\]\.?$|\(.*\)\.?$"
+)
 CONTINUATION = re.compile(
     r"(?:then|but|and|so|he|she|they|meanwhile|at last|after (?:this|that)|(?:the )?next|da|dann|aber|тогда|потом|но)\b"
 )
 NUMBERING = re.compile(
-    r"(?:(?i:no|nr|tale|story|№)\.? ?)?(?:\d{1,4}[a-z*]?|[IVXLC]{2,8}|[IVXLC](?=[.):]|  |$))(?!\w)[\s.):–—-]*"
+    r"(?:(?i:no|nr|tale|story|legend|fable|№)\.? ?)?"
+    r"(?:\d{1,4}[a-z*]?|[IVXLC]{2,8}|[IVXLC](?=[.):]|  |$))(?!\w)[\s.):–—-]*"
 )
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
