@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from pgm_narr.core.errors import unknown
-from pgm_narr.io.downloads import Source, fetch
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io import tables
+from pgm_narr.io.downloads import Source, cache_of, fetch, own_copy
 from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.propp import Story, bundled
 
@@ -32,7 +33,15 @@ SOURCES = {
         "STAC, by Asher, Hunter, Morey, Benamara and Afantenos, as prepared for DISRPT 2023. "
         "CC BY-NC-SA 4.0: no commercial use.",
     ),
+    "labov": Source(
+        "social-machines/acl-nuse-personal-narratives",
+        "925f8900d49dce4f79ce037c096539045d8e41d6",
+        "data",
+        "The RTN corpus of spoken personal narratives, by Belén Saldías and Deb Roy (2020), with Labov's clause types "
+        "from three crowd workers. CC BY 4.0.",
+    ),
 }
+_LABOV_FILE = "Saldias&Roy-RTN_data.csv"
 _TABLE = "tool_corpus_functions_summary_5_dist_filtered"
 _VOZ_FILES = {
     "story_indices_filtered.txt": "5f6fa1d241f7a7f19b05581839b6f83c41f39aeead398726b7d6adb08542ad0f",
@@ -63,8 +72,7 @@ def demo_tale() -> str:
 
 def terms(name: str) -> str:
     """Whose a corpus is, where it comes from, and what may be done with it."""
-    if name not in SOURCES:
-        raise unknown("corpus", name, SOURCES)
+    _check("corpus", name, tuple(SOURCES))
     return SOURCES[name].credit
 
 
@@ -75,9 +83,35 @@ def voz(folder: PathLike | None = None, *, download: bool = True) -> Path:
 
 def disrpt(corpus: str, split: str = "train", folder: PathLike | None = None, *, download: bool = True) -> Path:
     """The `.rels` file of "gum" or "stac", with its `.conllu` beside it, for `relations.read`."""
-    for kind, value, valid in ("corpus", corpus, ("gum", "stac")), ("split", split, _SPLITS):
-        if value not in valid:
-            raise unknown(kind, value, valid)
+    _check("corpus", corpus, ("gum", "stac"))
+    _check("split", split, _SPLITS)
     stem = f"{Path(SOURCES[corpus].folder).name}_{split}"
     files = {name: SHA256.get(name) for name in (f"{stem}.rels", f"{stem}.conllu")}
     return fetch(SOURCES[corpus], files, "disrpt", folder, download) / f"{stem}.rels"
+
+
+def labov(split: str = "train", folder: PathLike | None = None, *, download: bool = True) -> Path:
+    """A table of spoken narratives for `tagging.read`, a clause to a row. The label is empty where no two agreed."""
+    _check("split", split, _SPLITS)
+    source, name = SOURCES["labov"], f"{split}.csv"
+    if found := own_copy(source, [name], "labov", folder, required=False):
+        return found / name
+    original = fetch(source, {_LABOV_FILE: None}, "labov", folder, download) / _LABOV_FILE
+    sheet = tables.read_table(original)
+    columns = ("story_id", "clause_text", "mode_label", "top_count", "partition")
+    if missing := [column for column in columns if column not in sheet.columns]:
+        raise InputError(f"{original}: it has no column {missing[0]}, so it is not the corpus at {source.web_page}")
+    records = (
+        {"story": story, "text": text, "label": label if votes != "1" else ""}
+        for story, text, label, votes, partition in zip(*map(sheet.text, columns), strict=True)
+        if {"train": "train", "val": "dev"}.get(partition, "test") == split
+    )
+    table = cache_of(source, "labov") / name
+    table.parent.mkdir(parents=True, exist_ok=True)
+    tables.save_records(records, table)
+    return table
+
+
+def _check(kind: str, value: str, valid: tuple[str, ...]) -> None:
+    if value not in valid:
+        raise unknown(kind, value, valid)

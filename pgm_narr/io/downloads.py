@@ -43,11 +43,13 @@ def fetch(
     return own_copy(source, list(files), subfolder, folder) or downloaded(source, files, subfolder, download)
 
 
-def own_copy(source: Source, files: Sequence[str], subfolder: str, folder: PathLike | None) -> Path | None:
-    """Where the user keeps these files, if anywhere."""
+def own_copy(
+    source: Source, files: Sequence[str], subfolder: str, folder: PathLike | None, required: bool = True
+) -> Path | None:
+    """Where the user keeps these files, if anywhere. A `folder` that lacks them is refused, if they are `required`."""
     if folder is not None:
         places = [Path(folder).expanduser() / inner for inner in ("", subfolder, source.folder)]
-        if found := _holding(files, places):
+        if (found := _holding(files, places)) or not required:
             return found
         raise InputError(f"{folder}: the folder needs {', '.join(files)}, from {source.web_page}")
     if root := os.environ.get("PGM_NARR_DATA"):
@@ -57,12 +59,18 @@ def own_copy(source: Source, files: Sequence[str], subfolder: str, folder: PathL
     return None
 
 
+def cache_of(source: Source, name: str) -> Path:
+    import pooch
+
+    root = Path(os.environ.get("PGM_NARR_DOWNLOADS") or pooch.os_cache("pgm_narr")).expanduser()
+    return root / f"{name}-{source.commit[:12]}"
+
+
 def downloaded(source: Source, files: Mapping[str, str | None], name: str, download: bool = True) -> Path:
     """The cache's folder for this source. What it lacks, or holds with a wrong checksum, is downloaded."""
     import pooch
 
-    root = Path(os.environ.get("PGM_NARR_DOWNLOADS") or pooch.os_cache("pgm_narr")).expanduser()
-    cache = root / f"{name}-{source.commit[:12]}"
+    cache = cache_of(source, name)
     host = (os.environ.get("PGM_NARR_MIRROR") or _GITHUB).rstrip("/")
     needed = [
         file

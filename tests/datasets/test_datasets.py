@@ -120,6 +120,24 @@ def test_the_checksums_are_those_of_the_real_disrpt_files():
     assert listed == {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in listed}
 
 
+def test_the_spoken_narratives_come_as_a_table_for_each_split(server, tmp_path, capsys):
+    rows = ["0, I missed the bus.,Action,3,val", "0,It was odd.,Evaluation,1,val", "1,We met.,Action,2,train"]
+    content = "\n".join(["story_id,clause_text,mode_label,top_count,partition", *rows, "2,Hm.,Not Story,2,test"])
+    source = datasets.SOURCES["labov"]
+    server.files[f"/{source.repository}/{source.commit}/data/Saldias&Roy-RTN_data.csv"] = content.encode()
+    (story,) = pn.tagging.read(datasets.labov("dev"))
+    assert [(each.text, each.label) for each in story.segments] == [
+        ("I missed the bus.", "Action"),
+        ("It was odd.", None),
+    ]
+    assert [story.id for split in ("train", "test") for story in pn.tagging.read(datasets.labov(split))] == ["1", "2"]
+    assert len(server.asked) == 1 and "CC BY 4.0" in capsys.readouterr().err
+    (tmp_path / "dev.csv").touch()
+    assert datasets.labov("dev", tmp_path) == tmp_path / "dev.csv"
+    with pytest.raises(pn.InputError, match="needs Saldias"):
+        datasets.labov("train", tmp_path)
+
+
 def test_the_command_prints_only_the_path(capsys):
     assert main(["fetch", "stac", "--split", "test"]) == 0
     assert capsys.readouterr().out == f"{datasets.disrpt('stac', 'test')}\n"

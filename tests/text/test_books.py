@@ -122,6 +122,12 @@ def test_a_last_line_is_not_taken_for_a_source(last):
     assert told(book(after=f"\n\n{last}")) == [(title, words + last.split()) for title, words in expected()]
 
 
+@pytest.mark.parametrize("heading", ["No. {}", "TALE {}", "Chapter {}", "{}"])
+def test_tales_that_have_only_a_number(heading):
+    text = "\n\n".join(f"{heading.format(number)}\n\n{prose(each)}" for number, each in enumerate(TALES.values(), 1))
+    assert told(text) == [(heading.format(number), words) for number, (_, words) in enumerate(expected(), 1)]
+
+
 def test_text_without_punctuation_is_one_tale():
     text = "So I went down there\n\nAnd nobody was home\n\nAnd I waited"
     assert told(text) == [("", text.split())]

@@ -59,10 +59,10 @@ class Outline:
     @cached_property
     def _named(self) -> list[int]:
         """The headings that may be titles. Chapters are, where most of them open as a tale does."""
-        chapters = [at for at in self.headings if self.blocks[at].is_chapter and self.blocks[at].words]
+        chapters = {at for at in self.headings if self.blocks[at].is_chapter}
+        chapters -= {at for at in chapters if wording.NUMBERED_TALE.match(self.blocks[at].text)}
         are_tales = 2 * sum(map(self._opens_as_a_tale, chapters)) > max(len(chapters), 2)
-        unnamed = {at for at in self.headings if self.blocks[at].is_chapter}.difference(chapters if are_tales else ())
-        return [at for at in self.headings if at not in unnamed]
+        return [at for at in self.headings if are_tales or at not in chapters]
 
     def _by_level(self, marked: list[int]) -> dict[int, str]:
         marked = self._before_back_matter(marked)

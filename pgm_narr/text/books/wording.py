@@ -51,8 +51,9 @@ SOURCE = re.compile(
 CONTINUATION = re.compile(
     r"(?:then|but|and|so|he|she|they|meanwhile|at last|after (?:this|that)|(?:the )?next|da|dann|aber|тогда|потом|но)\b"
 )
+NUMBERED_TALE = re.compile(r"(?i:no|nr|tale|story|legend|fable|№)\.? ?")
 NUMBERING = re.compile(
-    r"(?:(?i:no|nr|tale|story|legend|fable|№)\.? ?)?"
+    rf"(?:{NUMBERED_TALE.pattern})?"
     r"(?:\d{1,4}[a-z*]?|[IVXLC]{2,8}|[IVXLC](?=[.):]|  |$))(?!\w)[\s.):–—-]*"
 )
 _NOT_A_LETTER = re.compile(r"[\W_]+")
