@@ -14,6 +14,7 @@ from pgm_narr.core import limits
 from pgm_narr.core.errors import LimitError, MissingDependency, ModelFileError
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.io.files import PathLike, read_bytes, replacing
+from pgm_narr.io.format1 import missing_fields
 from pgm_narr.io.migrations import Rebuild, rebuilder
 
 FORMAT = 2
@@ -141,6 +142,8 @@ def _decode(document: dict[str, Any], archive: zipfile.ZipFile, parts: Mapping[s
             case {"slot": name}:
                 return parts[name]
             case {"object": name, "state": state}:
+                if document["format"] == 1 and (missing := missing_fields(name, state)):
+                    raise ValueError(f"its {name} lacks {', '.join(missing)}")
                 return find(name)({key: decode(item) for key, item in state.items()})
             case dict():
                 raise ValueError(f"unknown entry with keys {list(node)}")

@@ -196,7 +196,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        model = super().from_state({"experts": clone(state.get("experts_"))} | state)
+        model = super().from_state(state if "experts" in state else state | {"experts": clone(state["experts_"])})
         if hasattr(model, "experts_"):
             model._plan()  # parts that do not fit together are found on loading
         return model

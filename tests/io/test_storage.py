@@ -1,6 +1,7 @@
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from small_stories import fitted, stories
 
 import pgm_narr as pn
+from pgm_narr.core.estimator import Saveable
+from pgm_narr.io import migrations, storage
 from pgm_narr.testing import all_scores, random_graph
 
 
@@ -81,3 +84,54 @@ def test_a_users_expert_is_a_slot_under_its_own_name(tmp_path):
     model, X = fitted(pn.KNN(), Uniform()), stories(2)[0]
     assert model.save(tmp_path / "m.pgm") == ["uniform"]
     assert pn.load(tmp_path / "m.pgm", {"uniform": Uniform()}).decode(X) == model.decode(X)
+
+
+def rewritten(source, target, document):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, json.dumps(document) if name == "model.json" else old.read(name))
+    return target
+
+
+def document_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("model.json"))
+
+
+def states_in(node):
+    if isinstance(node, dict) and "state" in node:
+        yield node["state"]
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from states_in(child)
+
+
+@pytest.mark.parametrize("name", ["model_files/thesis", "model_files/fixed", "bayesnet/format1", None])
+def test_any_missing_field_is_found_on_loading(name, tmp_path):
+    source = Path(__file__).parents[1] / f"{name}.pgm" if name else tmp_path / "new.pgm"
+    if not name:
+        fitted().save(source)
+    document = document_of(source)
+    pn.load(rewritten(source, tmp_path / "m.pgm", document))
+    for state in list(states_in(document)):
+        for key in list(state):
+            value = state.pop(key)
+            with pytest.raises(pn.ModelFileError, match=r"m\.pgm: damaged"):
+                pn.load(rewritten(source, tmp_path / "m.pgm", document))
+            state[key] = value
+
+
+def test_only_an_older_file_goes_through_a_migration(tmp_path, monkeypatch):
+    monkeypatch.setattr(migrations, "_MIGRATIONS", {})
+    monkeypatch.setattr(Saveable, "classes", {})
+
+    class Box(Saveable, saved_as="Box"):
+        def __init__(self, metres):
+            self.metres = metres
+
+    migrations.migration("Ruler", format=1)(lambda state: state["centimetres"] / 100)
+    migrations.migration("Box", format=1)(lambda state: Box(state["ruler"]))
+    storage.save(Box(3), tmp_path / "new.pgm")
+    old = {"object": "Box", "state": {"ruler": {"object": "Ruler", "state": {"centimetres": 50}}}}
+    rewritten(tmp_path / "new.pgm", tmp_path / "old.pgm", {"format": 1, "slots": [], "model": old})
+    assert document_of(tmp_path / "new.pgm")["format"] == 2
+    assert [storage.read(tmp_path / name).metres for name in ("old.pgm", "new.pgm")] == [0.5, 3]
