@@ -112,7 +112,10 @@ class _Batch:
             raise _Split(max(sorted(patchy), key=self.sizes.__getitem__))
 
     def _order(self, scopes: list[list[int]]) -> list[int]:
-        """Greedily, the node whose elimination leaves the smallest table."""
+        """Greedily, the node whose elimination leaves the smallest table.
+
+        networkx's heuristics count neighbours, not their states, and so lead to far larger tables where those differ.
+        """
         neighbours: dict[int, set[int]] = {}
         for scope in scopes:
             for node in scope:

@@ -43,19 +43,17 @@ def bootstrap(statistic: Callable[[np.ndarray], np.ndarray], counts: ArrayLike, 
     value = float(statistic(table.sum(axis=0)[None])[0])
     if groups < 2:
         return Estimate(value, np.nan, np.nan)
-    rng = np.random.default_rng(seed)
-    values = []
-    for size in _block_sizes(RESAMPLES, groups):
-        drawn = rng.integers(groups, size=(size, groups)) + groups * np.arange(size)[:, None]
-        times = np.bincount(drawn.ravel(), minlength=size * groups).reshape(size, groups)
-        values.append(statistic(np.tensordot(times, table, axes=1)))
-    low, high = np.percentile(np.concatenate(values), [2.5, 97.5])
-    return Estimate(value, float(low), float(high))
+    from scipy import stats
 
+    def of_resamples(drawn: np.ndarray, axis: int) -> np.ndarray:
+        """Counting how often each group was drawn spares a copy of its counts for each resample."""
+        cells = drawn.reshape(-1, groups) + np.arange(0, drawn.size, groups)[:, None]
+        times = np.bincount(cells.ravel(), minlength=drawn.size).reshape(-1, groups)
+        return statistic(np.tensordot(times, table, axes=1)).reshape(drawn.shape[:-1])
 
-def _block_sizes(resamples: int, groups: int) -> list[int]:
-    step = max(1, _DRAWN_AT_ONCE // groups)
-    return [min(step, resamples - start) for start in range(0, resamples, step)]
+    options = {"n_resamples": RESAMPLES, "batch": max(1, _DRAWN_AT_ONCE // groups), "method": "percentile"}
+    found = stats.bootstrap([np.arange(groups)], of_resamples, rng=np.random.default_rng(seed), **options)
+    return Estimate(value, *map(float, found.confidence_interval))
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -95,62 +93,47 @@ def accuracy(gold: Grouped, predicted: Grouped) -> Estimate:
     return ratio(*_hits(gold, predicted))
 
 
-def _label_index(groups: list[list[tuple[Any, Any]]], order: Sequence[Hashable]) -> dict[Any, int]:
-    seen = dict.fromkeys(label for group in groups for pair in group for label in pair)
-    ordered = dict.fromkeys([*(label for label in order if label in seen), *seen])
-    return {label: index for index, label in enumerate(ordered)}
-
-
-def _label_counts(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> tuple[list[Any], np.ndarray]:
-    """The labels that occur, and groups × (right, predicted, gold) × labels."""
+def _numbered(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> tuple[list[Any], np.ndarray]:
+    """The labels that occur; and each scored item's group, gold label and predicted label, as three rows of numbers."""
     groups = _scored_pairs(gold, predicted)
-    index = _label_index(groups, order)
-    rows, truths, guesses = np.array(
-        [(row, index[truth], index[guess]) for row, group in enumerate(groups) for truth, guess in group]
-    ).T
-    counts = np.zeros((len(groups), 3, len(index)))
-    np.add.at(counts, (rows, 0, truths), truths == guesses)
-    np.add.at(counts, (rows, 1, guesses), 1)
-    np.add.at(counts, (rows, 2, truths), 1)
-    return list(index), counts
+    seen = dict.fromkeys(label for group in groups for pair in group for label in pair)
+    labels = list(dict.fromkeys([*(label for label in order if label in seen), *seen]))
+    index = {label: number for number, label in enumerate(labels)}
+    items = [(row, index[truth], index[guess]) for row, group in enumerate(groups) for truth, guess in group]
+    return labels, np.array(items).T
 
 
 def macro_f1(gold: Grouped, predicted: Grouped) -> Estimate:
-    """The mean F1 of the labels that are gold or predicted somewhere, as scikit-learn averages it."""
+    """The mean F1 of the labels that are gold or predicted somewhere, as scikit-learn averages it.
 
-    def statistic(sums: np.ndarray) -> np.ndarray:
-        occurrences = sums[:, 1] + sums[:, 2]
-        return _divide(2 * sums[:, 0], occurrences).sum(axis=1) / (occurrences > 0).sum(axis=1)
-
-    return bootstrap(statistic, _label_counts(gold, predicted)[1])
+    It is taken from counts, since a call to scikit-learn for each resample would take seconds.
+    """
+    labels, (rows, truths, guesses) = _numbered(gold, predicted)
+    counts = np.zeros((rows.max() + 1, 2, len(labels)))  # right; gold or predicted
+    np.add.at(counts, (rows, 0, truths), truths == guesses)
+    np.add.at(counts, (rows, 1, np.stack([truths, guesses])), 1)
+    return bootstrap(
+        lambda sums: _divide(2 * sums[:, 0], sums[:, 1]).sum(axis=1) / (sums[:, 1] > 0).sum(axis=1), counts
+    )
 
 
 def per_label(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> list[dict[str, Any]]:
     """One record for each label that occurs: its counts, precision, recall and F1."""
-    labels, counts = _label_counts(gold, predicted, order)
-    right, guessed, true = counts.sum(axis=0)
-    columns = {
-        "gold": true.astype(int),
-        "predicted": guessed.astype(int),
-        "precision": _divide(right, guessed),
-        "recall": _divide(right, true),
-        "f1": _divide(2 * right, guessed + true),
-    }
-    return [
-        {"label": label} | {name: values[index].item() for name, values in columns.items()}
-        for index, label in enumerate(labels)
-    ]
+    from sklearn.metrics import precision_recall_fscore_support
+
+    labels, (_, truths, guesses) = _numbered(gold, predicted, order)
+    counts = (np.bincount(each, minlength=len(labels)) for each in (truths, guesses))
+    scores = precision_recall_fscore_support(truths, guesses, zero_division=0.0)[:3]
+    rows = zip(labels, *(column.tolist() for column in (*counts, *scores)), strict=True)
+    return [dict(zip(("label", "gold", "predicted", "precision", "recall", "f1"), row, strict=True)) for row in rows]
 
 
 def confusion(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> tuple[list[Any], np.ndarray]:
     """The labels that occur, and the counts as gold × predicted."""
-    groups = _scored_pairs(gold, predicted)
-    index = _label_index(groups, order)
-    matrix = np.zeros((len(index), len(index)), dtype=int)
-    for group in groups:
-        for truth, guess in group:
-            matrix[index[truth], index[guess]] += 1
-    return list(index), matrix
+    labels, (_, truths, guesses) = _numbered(gold, predicted, order)
+    matrix = np.zeros((len(labels), len(labels)), dtype=int)
+    np.add.at(matrix, (truths, guesses), 1)
+    return labels, matrix
 
 
 class Difference(NamedTuple):
@@ -163,8 +146,8 @@ def paired_test(gold: Grouped, predicted: Grouped, baseline: Grouped, resamples:
     (ours, sizes), (theirs, _) = _hits(gold, predicted), _hits(gold, baseline)
     gains = ours - theirs
     rng = np.random.default_rng(0)
-    as_large = sum(
-        int((np.abs(rng.choice([-1, 1], size=(size, len(gains))) @ gains) >= abs(gains.sum())).sum())
-        for size in _block_sizes(resamples, len(gains))
-    )
+    step, as_large = max(1, _DRAWN_AT_ONCE // len(gains)), 0
+    for start in range(0, resamples, step):
+        signs = rng.choice([-1, 1], size=(min(step, resamples - start), len(gains)))
+        as_large += int((np.abs(signs @ gains) >= abs(gains.sum())).sum())
     return Difference(ratio(gains, sizes), (as_large + 1) / (resamples + 1))
