@@ -34,7 +34,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/text-installed: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing pgm_narr into .venv; this takes a few minutes the first time."
+	@echo "Installing into .venv, which takes a few minutes the first time. Libraries: about 250 MB to download, and torch."
+	@$(BIN)/python scripts/install_torch.py
 	$(INSTALL) --editable '.[text]'
 	$(BIN)/python scripts/install_spacy_model.py
 	@touch $@
