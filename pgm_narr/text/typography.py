@@ -15,10 +15,11 @@ Edit = tuple[int, int, str]  # these characters give way to this text
 
 # Most patterns open with a set of characters and then look back, since `re` finds such a start many times faster.
 _LINE_MARKUP = re.compile(r"\n[ \t]*+(?:#{1,6}(?=\s)|(?:> ?)+|[•◦▪]|[-=~]{3,}+(?=[ \t\r]*+(?:\n|\Z)))")
+_PAGE_NUMBER = re.compile(r"\n\r?\n[ \t-]*+\d{1,4}[ \t-]*+(?=\r?\n[ \t\r]*[\n\f])")
 _LINK = re.compile(r"\[([^\[\]]{1,500}+)\]\([^()\s]{1,2000}+\)")
 _UNPRINTED = re.compile(
     r"[*_\\<\xad\0-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]"
-    r"(?:(?<=\xad)\s*|(?<=<)/?(?:i|b|em|strong|u|sc)>|(?<=\\)(?=[^\w\s]|_)|(?<![<\\])[*_]*)"
+    r"(?:(?<=\xad)\s*|(?<=\x1b)\[[\d;]*m|(?<=<)/?(?:i|b|em|strong|u|sc)>|(?<=\\)(?=[^\w\s]|_)|(?<![<\\])[*_]*)"
 )
 _VARIANT = re.compile(r"[…‐‑\ufb00-\ufb06]")
 _VARIANTS = {"‐": "-", "‑": "-"}
@@ -62,7 +63,8 @@ def trace_canonical(text: str, start: int = 0, end: int | None = None) -> Traced
     text = "\n" + text[start:end]  # so that the first line starts as every other does
     traced = Traced(text, np.arange(start - 1, start - 1 + len(text)))
     traced = traced.edited((first, last, "") for first, last, _ in find_asides(text))
-    traced = traced.edited(_link_markup(traced.text)).replaced(_LINE_MARKUP, "\n").replaced(_UNPRINTED, "")
+    traced = traced.edited(_link_markup(traced.text)).replaced(_LINE_MARKUP, "\n")
+    traced = traced.replaced(_PAGE_NUMBER, "\n").replaced(_UNPRINTED, "")
     if not traced.text.isascii():
         traced = traced.replaced(_VARIANT, lambda old: _VARIANTS.get(old) or unicodedata.normalize("NFKC", old))
         if not unicodedata.is_normalized("NFC", traced.text) or _STRESS.search(traced.text):

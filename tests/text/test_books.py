@@ -128,6 +128,11 @@ def test_tales_that_have_only_a_number(heading):
     assert told(text) == [(heading.format(number), words) for number, (_, words) in enumerate(expected(), 1)]
 
 
+def test_short_sentences_full_of_names_are_no_titles():
+    text = "\n\n".join(["King Olaf met Queen Tora.", *HERON, "Queen Tora!", *SMITH, "The King let it go.", *WIDOW])
+    assert told(text) == [("", text.split())]
+
+
 def test_text_without_punctuation_is_one_tale():
     text = "So I went down there\n\nAnd nobody was home\n\nAnd I waited"
     assert told(text) == [("", text.split())]

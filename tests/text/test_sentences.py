@@ -48,6 +48,8 @@ RETYPED = {
     "Markdown image": "\n\n![The ford](ford.png)\n\n".join(TALE),
     "footnote": PLAIN.replace("Anders. ", "Anders.[1]\n\n[1] Or Andrew.\nSee above.\n\n"),
     "page marks": PLAIN.replace("lived", "lived [Pg 12]").replace("geese", "gee[13]se"),
+    "page numbers": PLAIN.replace("lived ", "lived\n\n  - 12 -\n\n").replace("Anders. ", "Anders.\n\n13\n\n"),
+    "colour codes": f"\x1b[32m{PLAIN}\x1b[0m",
     "emphasis": PLAIN.replace("heron", "_heron_").replace("poor", "**poor**").replace("bird", "[bird](bird.md)"),
     "block quote": textwrap.indent(textwrap.fill(PLAIN, 50), "> "),
     "soft hyphens": PLAIN.replace("ferryman", "ferry\xadman").replace("daughter", "daugh\xad\nter"),

@@ -19,6 +19,10 @@ _HASHES = re.compile(r"\ufeff? {0,3}(#{1,6})\s")
 _UNDERLINE = re.compile(r"\s*(={3,}|-{3,})\s*")
 _MARKUP = re.compile(r"[*_\ufeff]+|^[\s#=~]+|[#=~]$|\]\([^()\s]*\)|\[(?=[^\[\]]*\]\()|\{#[\w-]+\}")
 _WORD = re.compile(r"[^\W_]")
+_SENTENCE_SIGN = re.compile(
+    r" (?!(?:an?|the|and|or|of|in|on|at|to|for|by|with|from"
+    r"|his|her|its|their|who|that|de[nmrs]?|die|das|und|von|l[ae]|et)\b)[a-zа-я]"
+)
 _LONG_WORD = re.compile(r"(?<![\w'’-])[^\W\d_]{4,}")
 
 
@@ -50,7 +54,9 @@ class Block:
 
     @cached_property
     def is_capitalised(self) -> bool:
-        """In capitals, or with a capital to nearly every long word."""
+        """In capitals, or with a capital to nearly every word. A sentence full of names must not pass for one."""
+        if self.is_stopped and not self.is_upper and _SENTENCE_SIGN.search(self.text):
+            return False
         return self.is_upper or self._capitals >= 0.75
 
     @cached_property

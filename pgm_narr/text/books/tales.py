@@ -154,7 +154,7 @@ def _is_label(block: Block) -> bool:
     is_name = (
         not block.is_prose and not is_shouted and (block.is_capitalised or block.is_chapter) and len(block.lines) == 1
     )
-    return is_name or block.names_a_source
+    return (is_name and not block.text.endswith(("!", "?"))) or block.names_a_source
 
 
 def _without_overlap(extents: list[Extent]) -> Iterator[Extent]:

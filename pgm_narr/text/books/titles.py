@@ -198,16 +198,17 @@ class Outline:
             [at for at in stopped if self.blocks[at].is_upper],
             [at for at in named if self.blocks[at].is_numbered and not self.blocks[at].is_prose],
             bare,
-            [at for at in stopped if self.blocks[at].is_capitalised],
+            [at for at in stopped if self.blocks[at].is_capitalised and self.blocks[at].text.endswith(".")],
         ]
         opening = {at for at in named if not self.blocks[at].is_prose and self._opens_as_a_tale(at)}
+        sure = {at for at in opening if not self.blocks[at].is_stopped or self.blocks[at].is_upper}
         for style in styles:
             told = [at for at, after in pairwise([*style, len(self.blocks)]) if self.prose(at + 1, after)]
             follows = sum(at in opening for at in told)
             if len(told) > 1 and (follows or not self._follows_untitled_text(told[0])) and 2 * follows >= len(opening):
                 return sorted({*style, *opening}) if style is not bare else style
         first = [at for at in named if not self.blocks[at].is_prose and not self._follows_untitled_text(at)][:1]
-        return sorted({*first, *opening, *(at for at in bare if at and self._is_ending(at - 1))})
+        return sorted({*first, *sure, *(at for at in bare if at and self._is_ending(at - 1))})
 
     def _before_back_matter(self, headings: list[int]) -> list[int]:
         """The notes at the end of a book repeat its titles. Notes after each tale end nothing."""
