@@ -8,6 +8,7 @@ import uuid
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from typing import TextIO
 
@@ -44,16 +45,34 @@ def read_bytes(path: PathLike) -> bytes:
 
 def decode_text(content: bytes, place: object) -> str:
     """The text without its byte-order mark. Line ends are kept, so offsets point into the user's own text."""
+    try:
+        return content.decode(_encoding_of(content, place))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{place}, line {line}: damaged, or in an unknown encoding; save the file as UTF-8") from error
+
+
+def _encoding_of(content: bytes, place: object) -> str:
     import chardet
 
     encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(f"{place}: not a text file")
+    return encoding
+
+
+@contextmanager
+def open_decoded(path: PathLike) -> Iterator[TextIO]:
+    """Like `read_decoded`, as a stream that can be rewound. A large table is not held in memory while it is used."""
+    if not Path(path).is_file():  # a pipe can be read only once
+        yield StringIO(read_decoded(path), newline="")
+        return
     try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{place}, line {line}: damaged, or in an unknown encoding; save the file as UTF-8") from error
+        with Path(path).open(encoding=_encoding_of(read_bytes(path), path), newline="") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        read_decoded(path)  # raises the error that names the line
+        raise
 
 
 def read_decoded(path: PathLike) -> str:

@@ -7,12 +7,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError, PgmNarrError
 from pgm_narr.core.parallel import batches
-from pgm_narr.io.files import PathLike, read_decoded
+from pgm_narr.io.files import PathLike, open_decoded
 from pgm_narr.io.tables.sheet import Row, Sheet, fold
 from pgm_narr.io.tables.workbooks import open_sheets
 
@@ -22,8 +22,6 @@ UNREADABLE = (".xls", ".ods", ".numbers")
 _HEADER_WITHIN = 50  # rows
 _BLOCK_CELLS = 500_000  # a block of a wide table has fewer rows
 _JSON_BLOCK = 1_000  # records, whose width is not known until they are read
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_JSON_ARRAY = re.compile(r"\s*\[")
 _UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?")  # pandas' index is saved with no name, then with this one
 
 log = logging.getLogger(__name__)
@@ -42,7 +40,7 @@ def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None
     suffix, names = Path(path).suffix.lower(), {fold(name) for name in expected}
     if suffix in UNREADABLE:
         raise InputError(f"{path}: save the spreadsheet as .xlsx or as CSV (UTF-8)")
-    reader = _workbook if suffix in _WORKBOOKS else _json if suffix in _JSON else _delimited
+    reader = _workbook if suffix in _WORKBOOKS else _text_file
     empty = True
     try:
         limits.check("FILE_BYTES", Path(path).stat().st_size, f"{path}: its size in bytes")
@@ -53,6 +51,11 @@ def read_blocks(path: PathLike, expected: Collection[str] = (), size: int | None
         raise InputError(f"{path}: {error.strerror or error}") from error
     if empty:
         raise InputError(f"{path}: no rows of data")
+
+
+def _text_file(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
+    with open_decoded(path) as stream:
+        yield from (_json if Path(path).suffix.lower() in _JSON else _delimited)(stream, path, expected, size)
 
 
 def _likeness(cells: Sequence[str], expected: set[str]) -> tuple[int, int]:
@@ -99,14 +102,9 @@ def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **o
         yield Sheet(source, {names[index]: columns[index] for index in named}, [row[0] for row in batch], **options)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in _LINE.finditer(text))
-
-
-def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
+def _delimited(stream: TextIO, path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
     csv.field_size_limit(max(csv.field_size_limit(), min(limits.FILE_BYTES, 2**31 - 1)))
-    text = read_decoded(path)
-    top = list(islice(_lines(text), _HEADER_WITHIN))
+    top = list(islice(stream, _HEADER_WITHIN))
     if not top:
         return
     start, delimiter = max(
@@ -116,8 +114,9 @@ def _delimited(path: PathLike, expected: set[str], size: int | None) -> Iterator
         ),
     )
     _report_titles(str(path), sum(bool(line.strip(f"{delimiter} \r\n")) for line in top[:start]))
-    quoted = delimiter != "\t" or _tabs_are_quoted(text, start)
-    rows = _split(islice(_lines(text), start, None), start, delimiter, quoted, path)
+    quoted = delimiter != "\t" or _tabs_are_quoted(stream, start)
+    stream.seek(0)
+    rows = _split(islice(stream, start, None), start, delimiter, quoted, path)
     yield from _tables(str(path), next(rows), rows, size, delimiter=delimiter)
 
 
@@ -136,24 +135,26 @@ def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, pat
         ) from error
 
 
-def _tabs_are_quoted(text: str, start: int) -> bool:
+def _tabs_are_quoted(stream: TextIO, start: int) -> bool:
     """Spreadsheets quote the cells of a TSV file; elsewhere a cell's opening quote is just the start of speech."""
-    if '"' not in text:
+    stream.seek(0)
+    if not any('"' in line for line in stream):
         return False
+    stream.seek(0)
     try:
-        cells = chain.from_iterable(row[1] for row in _split(islice(_lines(text), start, None), 0, "\t", True, ""))
+        cells = chain.from_iterable(row[1] for row in _split(islice(stream, start, None), 0, "\t", True, ""))
         return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
     except InputError:
         return False
 
 
-def _json(path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
-    text = read_decoded(path)
-    unit = "record" if _JSON_ARRAY.match(text) else "line"
+def _json(stream: TextIO, path: PathLike, expected: set[str], size: int | None) -> Iterator[Sheet]:
+    unit = "record" if next(filter(None, map(str.lstrip, stream)), "").startswith("[") else "line"
+    stream.seek(0)
     if unit == "record":
-        records: Iterable[tuple[int, Any]] = enumerate(_parse_json(text, path, 1), 1)
+        records: Iterable[tuple[int, Any]] = enumerate(_parse_json(stream.read(), path, 1), 1)
     else:
-        lines = ((number, line.rstrip()) for number, line in enumerate(_lines(text), 1))
+        lines = ((number, line.rstrip()) for number, line in enumerate(stream, 1))
         records = ((number, _parse_json(line, path, number)) for number, line in lines if line)
     for batch in batches(records, size and min(size, _JSON_BLOCK)):
         for number, record in batch:

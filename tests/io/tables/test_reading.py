@@ -110,7 +110,7 @@ def test_bad_input_names_its_cause(tmp_path, name, text, message):
         read_table(write(tmp_path / name, text), ["story"]).numbers("x")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
 def test_other_encodings_are_read(tmp_path, encoding):
     (tmp_path / "t.csv").write_bytes("story,text\na,Café\n".encode(encoding))
     assert read_table(tmp_path / "t.csv").text("text") == ["Café"]
