@@ -9,17 +9,18 @@ from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from pgm_narr.core import limits
+from pgm_narr.core import display, limits
 
 __version__ = "0.1.0"
 
 sys.modules[f"{__name__}.limits"] = limits  # its public name, for `import pgm_narr.limits`
+display.loaders.append(lambda: import_module(f"{__name__}.plot.notebook"))
 
 _HOMES = {
     "core.errors": "Infeasible InputError LimitError MissingDependency ModelFileError NotFitted PgmNarrError "
     "SearchFailed DownloadFailed Unsupported",
-    "factors": "Automaton Counts Factor Global Pairwise Unary at_least at_most forbid_transition global_factor pattern "
-    "precedence",
+    "factors": "Automaton Counts Factor Global Pairwise Table Unary at_least at_most forbid_transition global_factor "
+    "pattern precedence",
     "lattice": "Lattice",
     "inference": "DECODERS Decoding Posterior Samples",
     "graph": "FactorGraph",

@@ -11,6 +11,7 @@ from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors import Factor, Pairwise, Unary
+from pgm_narr.factors.immutable import Immutable
 from pgm_narr.lattice import Backbone, Decoding, Lattice, Posterior, Samples
 
 if TYPE_CHECKING:
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
 Given = Mapping[int, Any] | Sequence[Any]
 
 
-class FactorGraph(Displayed):
+class FactorGraph(Displayed, Immutable):
     """A distribution over the label sequences of one story: a score is the weighted sum of the factors' log scores.
 
     If no unary or pairwise factor fixes the length, every query but `score` and `explain` needs `length`. They all
     take `given`, as in `given()`.
     """
+
+    _instead = "with_factors(...) makes a new graph"
 
     def __init__(
         self,
@@ -40,11 +43,11 @@ class FactorGraph(Displayed):
         for number, factor in enumerate(self._supplied):
             if not isinstance(factor, Factor):
                 raise InputError(
-                    f"factor {number} is a {type(factor).__name__}, not one of the five factor shapes; "
+                    f"factor {number} is a {type(factor).__name__}, not one of the six factor shapes; "
                     "an expert belongs in a ProductOfExperts"
                 )
         shared = Backbone.of(self.labels, self._supplied, backbone)
-        aligned = [shared.aligned.get(factor) or factor.aligned(self.labels) for factor in self._supplied]
+        aligned = [shared.aligned(factor) for factor in self._supplied]
         names = unique_names(factor.name for factor in aligned)
         self.factors = tuple(
             factor if name == factor.name else factor.replace(name=name)
@@ -151,11 +154,12 @@ class FactorGraph(Displayed):
 def unique_names(wanted: Iterable[str]) -> list[str]:
     """The names in order, with repeats numbered: unary, unary_2."""
     taken: dict[str, None] = {}
+    numbers: dict[str, int] = {}
     for name in wanted:
-        candidate, number = name, 1
+        candidate = name
         while candidate in taken:
-            number += 1
-            candidate = f"{name}_{number}"
+            numbers[name] = numbers.get(name, 1) + 1
+            candidate = f"{name}_{numbers[name]}"
         taken[candidate] = None
     return list(taken)
 

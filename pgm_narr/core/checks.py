@@ -10,6 +10,7 @@ from pgm_narr.core.errors import InputError, RowError
 
 _REAL = (float, int, np.floating, np.integer)
 LARGEST_SCORE = 1e100  # far from where a weighted sum of scores could overflow
+SCORE_RULE = f"a log score is -inf, for impossible, or a number from {-LARGEST_SCORE:g} to {LARGEST_SCORE:g}"
 
 
 def as_array(tensor: Any) -> np.ndarray:
@@ -39,8 +40,10 @@ def numbers(values: Any, what: str, axes: tuple[str, ...], copy: bool = False) -
 def log_scores(values: Any, what: str, axes: tuple[str, ...], copy: bool = True) -> np.ndarray:
     """A table of log scores: -inf is allowed; NaN and +inf are not."""
     array = numbers(values, what, axes, copy)
-    if array.size and not array.max() <= LARGEST_SCORE:
-        _refuse(array, ~(array <= LARGEST_SCORE), what, f"a log score is -inf or a number up to {LARGEST_SCORE:g}")
+    if array.size and not (array.max() <= LARGEST_SCORE and array.min() >= -LARGEST_SCORE):
+        bad = ~(np.abs(array) <= LARGEST_SCORE) & (array != -np.inf)
+        if bad.any():
+            _refuse(array, bad, what, SCORE_RULE)
     return array
 
 

@@ -1,14 +1,24 @@
 """The hook by which an object shows itself in a notebook."""
 
+from collections.abc import Callable
+from functools import singledispatch
 from typing import Any
+
+loaders: list[Callable[[], Any]] = []  # each imports a module that registers with `bundle`
+
+
+@singledispatch
+def bundle(value: Any) -> dict[str, str]:
+    """The value by MIME type. It is empty, so that the `repr` shows, where there is nothing to draw."""
+    return {}
 
 
 class Displayed:
-    """`plot.notebook` knows each subclass's picture or table. It loads only when a notebook asks."""
+    """Drawing code loads only when a notebook asks."""
 
     __slots__ = ()
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        from pgm_narr.plot.notebook import bundle
-
+        for load in loaders:
+            load()
         return bundle(self)

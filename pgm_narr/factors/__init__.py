@@ -1,10 +1,11 @@
-"""The five factor shapes, and short ways to write new factors."""
+"""The six factor shapes, and short ways to write new factors."""
 
 from pgm_narr.factors.automaton import Automaton
 from pgm_narr.factors.base import Factor
 from pgm_narr.factors.constraints import at_least, at_most, forbid_transition, precedence
 from pgm_narr.factors.patterns import pattern
 from pgm_narr.factors.shapes import Counts, Global, Pairwise, Unary, global_factor
+from pgm_narr.factors.table import Table
 
 __all__ = [
     "Automaton",
@@ -12,6 +13,7 @@ __all__ = [
     "Factor",
     "Global",
     "Pairwise",
+    "Table",
     "Unary",
     "at_least",
     "at_most",

@@ -11,7 +11,8 @@ from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors import algebra, openfst
-from pgm_narr.factors.base import Factor, frozen, take_columns
+from pgm_narr.factors.base import Factor, take_columns
+from pgm_narr.factors.immutable import frozen
 
 if TYPE_CHECKING:
     import networkx
@@ -40,7 +41,7 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
         weight: float = 1.0,
     ) -> None:
         super().__init__(labels, name, weight)
-        self.weights = frozen(checks.log_scores(weights, f"{self.name}: weights", ("states", "labels")))
+        self.weights = self._checked(weights, "weights", ("states", "labels"))
         states = len(self.weights)
         algebra.check_size(states, self.n_labels, repr(self.name))
         targets = checks.numbers(next_state, f"{self.name}: next_state", ("states", "labels"))
@@ -53,17 +54,17 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
             raise InputError(
                 f"{self.name}: next_state{where} is {targets[bad][0]:g}, not a state from 0 to {states - 1}"
             )
-        self.next_state = frozen(np.maximum(targets, 0).astype(np.int32))
+        self.next_state = np.maximum(targets, 0).astype(np.int32)
         self.start = checks.whole(start, f"{self.name}: start", least=0)
         if self.start >= states:
             raise InputError(f"{self.name}: start is {start}, not a state from 0 to {states - 1}")
         final = np.zeros(states) if final is None else final
-        self.final = frozen(checks.log_scores(final, f"{self.name}: final", ("states",)))
+        self.final = self._checked(final, "final", ("states",))
         self.state_names = None if state_names is None else tuple(map(str, state_names))
         for what, each in ("final", self.final), ("state_names", self.state_names):
             if each is not None and len(each) != states:
                 raise InputError(f"{self.name}: {what} has {len(each)} entries for {states} states")
-        self.at_leaves = bool(at_leaves)
+        vars(self)["at_leaves"] = bool(at_leaves)
         self._check_width(self.labels)
 
     @classmethod
@@ -142,8 +143,7 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
     def replace(self, *, at_leaves: bool | None = None, **changes: Any) -> Self:
         """A copy with another name or weight, or scored elsewhere."""
         twin = super().replace(**changes)
-        twin.at_leaves = self.at_leaves if at_leaves is None else at_leaves
-        return twin
+        return twin if at_leaves is None else twin._changed(at_leaves=bool(at_leaves))
 
     @property
     def n_states(self) -> int:
@@ -152,6 +152,9 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
     @property
     def n_labels(self) -> int:
         return self.weights.shape[1]
+
+    def _tables(self) -> list[np.ndarray]:
+        return [self.weights, self.final]
 
     def topology(self) -> bytes:
         """A digest of all that an intersection depends on: which arcs and endings exist, but not their scores."""

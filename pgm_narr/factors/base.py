@@ -1,20 +1,22 @@
 """What every factor has: a name, a weight, and a way to line up with a graph's labels."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from pgm_narr.core import checks
-from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.errors import InputError
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.core.labels import Label, Labels
+from pgm_narr.factors.immutable import Immutable, frozen
 
 SILENT = -1
 
 
-class Factor(Saveable):
-    """A log score for label sequences. Its tables are read-only.
+class Factor(Saveable, Immutable):
+    """A log score for label sequences. It cannot be changed: `replace` makes a new one.
 
     Without `labels`, its columns follow the graph's label order. With them it is aligned by name, and `...` among them
     stands for every other label.
@@ -22,19 +24,34 @@ class Factor(Saveable):
 
     shape: ClassVar[str]
     at_leaves = False  # scored on whole sequences only, not while they grow
+    _instead = "replace(...) makes a new factor"
 
     def __init__(self, labels: Iterable[Label] | None, name: str | None, weight: float) -> None:
         self.name = str(name or self.shape.lower())
-        self.weight = weight
+        self.weight = _checked_weight(weight, self.name)
         self.labels = None if labels is None else Labels(labels)
 
-    @property
-    def weight(self) -> float:
-        return self._weight
+    def _checked(self, scores: Any, part: str, axes: tuple[str, ...]) -> np.ndarray:
+        what = f"{self.name}: {part}" if part else self.name
+        if getattr(scores, "requires_grad", False):
+            raise InputError(
+                f"{what}: this tensor requires grad, but a factor holds plain numbers and would never train it; use "
+                "the torch layer pn.CRF, or pn.log_partition, or pass tensor.detach()"
+            )
+        return checks.log_scores(scores, what, axes)
 
-    @weight.setter
-    def weight(self, value: float) -> None:
-        self._weight = checks.nonnegative(value, f"the weight of {self.name!r}")
+    def _tables(self) -> list[np.ndarray]:
+        raise NotImplementedError
+
+    @cached_property
+    def highest(self) -> float:
+        """The largest of its unweighted scores, or 0."""
+        return max(float(table.max(initial=0.0)) for table in self._tables())
+
+    @cached_property
+    def lowest(self) -> float:
+        """The smallest of its unweighted scores that is not -inf, or 0."""
+        return min(float(table.min(initial=0.0, where=table > -np.inf)) for table in self._tables())
 
     @property
     def length(self) -> int | None:
@@ -49,6 +66,10 @@ class Factor(Saveable):
         """Unweighted scores of checked label indices: one for each position, then one for the sequence as a whole."""
         raise NotImplementedError
 
+    def terms(self, path: np.ndarray) -> np.ndarray:
+        """The same scores in any arrangement, with no two of them added up yet."""
+        return self.contributions(path)
+
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         """The factor's tables for new labels, each given as one of its columns or as SILENT."""
         raise NotImplementedError
@@ -56,25 +77,19 @@ class Factor(Saveable):
     def _changed(self, **attributes: Any) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self) | attributes)
+        if not attributes.keys() <= {"name", "weight"}:  # other tables have other extremes
+            vars(twin).pop("highest", None)
+            vars(twin).pop("lowest", None)
         return twin
 
     def replace(self, *, name: str | None = None, weight: float | None = None) -> Self:
         """A copy with another name or weight."""
-        twin = self._changed(name=name or self.name)
-        if weight is not None:
-            twin.weight = weight
-        return twin
+        name = str(name or self.name)
+        return self._changed(name=name, weight=self.weight if weight is None else _checked_weight(weight, name))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """What a grid search can vary, as in `rules__weight`."""
         return {"weight": self.weight}
-
-    def set_params(self, **params: Any) -> Self:
-        for name, value in params.items():
-            if name not in self.get_params():
-                raise unknown("parameter", name, self.get_params(), self.name)
-            setattr(self, name, value)
-        return self
 
     def __sklearn_clone__(self) -> Self:
         return self._changed()
@@ -115,15 +130,11 @@ class Factor(Saveable):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self._changed()  # the tables are read-only, so copies share them
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({key: frozen(each) if isinstance(each, np.ndarray) else each for key, each in state.items()})
 
-
-def frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only view."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def _checked_weight(weight: float, name: str) -> float:
+    if checks.nonnegative(weight, f"the weight of {name!r}") > checks.LARGEST_SCORE:
+        raise InputError(f"the weight of {name!r} is {weight:g}; the most is {checks.LARGEST_SCORE:g}")
+    return float(weight)
 
 
 def take_columns(table: np.ndarray, columns: np.ndarray, silent: Any = 0, axis: int = -1) -> np.ndarray:

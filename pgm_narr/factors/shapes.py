@@ -1,4 +1,4 @@
-"""The factor shapes that are a table or a function; the fifth is in `automaton`."""
+"""Unary, pairwise, counting and global factors."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -11,7 +11,8 @@ import numpy as np
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.labels import Label, Labels
-from pgm_narr.factors.base import Factor, frozen, take_columns
+from pgm_narr.factors.base import Factor, take_columns
+from pgm_narr.factors.immutable import frozen
 
 
 class Unary(Factor, saved_as="Unary"):
@@ -23,7 +24,7 @@ class Unary(Factor, saved_as="Unary"):
         self, scores: Any, *, labels: Iterable[Label] | None = None, name: str | None = None, weight: float = 1.0
     ) -> None:
         super().__init__(labels, name, weight)
-        self.scores = frozen(checks.log_scores(scores, self.name, ("positions", "labels")))
+        self.scores = self._checked(scores, "", ("positions", "labels"))
         self._check_width(self.labels)
 
     @property
@@ -34,6 +35,9 @@ class Unary(Factor, saved_as="Unary"):
     def n_labels(self) -> int:
         return self.scores.shape[1]
 
+    def _tables(self) -> list[np.ndarray]:
+        return [self.scores]
+
     def _check_width(self, labels: Labels | None) -> None:
         if self.scores.shape != (0, 0):  # an empty list says nothing of its width
             super()._check_width(labels)
@@ -42,7 +46,7 @@ class Unary(Factor, saved_as="Unary"):
         return np.append(self.scores[np.arange(len(path)), path], 0.0)
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
-        return {"scores": take_columns(self.scores, columns) if self.length else np.zeros((0, len(columns)))}
+        return {"scores": take_columns(self.scores, columns) if self.length else frozen(np.zeros((0, len(columns))))}
 
     def __repr__(self) -> str:
         return self._repr(f"{self.length} positions × {self.n_labels} labels")
@@ -57,7 +61,7 @@ class Pairwise(Factor, saved_as="Pairwise"):
         self, edges: Any, *, labels: Iterable[Label] | None = None, name: str | None = None, weight: float = 1.0
     ) -> None:
         super().__init__(labels, name, weight)
-        self.edges = frozen(checks.log_scores(edges, self.name, ("(positions - 1)", "previous label", "label")))
+        self.edges = self._checked(edges, "", ("(positions - 1)", "previous label", "label"))
         if self.edges.shape[1] != self.edges.shape[2]:
             raise InputError(f"{self.name}: expected (positions - 1) × labels × labels, got shape {self.edges.shape}")
         self._check_width(self.labels)
@@ -70,6 +74,9 @@ class Pairwise(Factor, saved_as="Pairwise"):
     def n_labels(self) -> int:
         return self.edges.shape[2]
 
+    def _tables(self) -> list[np.ndarray]:
+        return [self.edges]
+
     def _check_width(self, labels: Labels | None) -> None:
         if self.edges.shape != (0, 0, 0):
             super()._check_width(labels)
@@ -81,7 +88,7 @@ class Pairwise(Factor, saved_as="Pairwise"):
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         if not len(self.edges):
-            return {"edges": np.zeros((0, len(columns), len(columns)))}
+            return {"edges": frozen(np.zeros((0, len(columns), len(columns))))}
         return {"edges": take_columns(take_columns(self.edges, columns), columns, axis=1)}
 
     def __repr__(self) -> str:
@@ -106,11 +113,11 @@ class Counts(Factor, saved_as="Counts"):
         weight: float = 1.0,
     ) -> None:
         super().__init__(labels, name, weight)
-        self.table = frozen(checks.log_scores(table, self.name, ("labels", "counts from 0")))
+        self.table = self._checked(table, "", ("labels", "counts from 0"))
         if not self.table.size:
             raise InputError(f"{self.name}: expected labels × counts from 0, got shape {self.table.shape}")
         counted = np.eye(len(self.table)) if counted is None else counted
-        self.counted = frozen(checks.numbers(counted, f"{self.name}: counted", ("rows", "labels")) != 0)
+        self.counted = checks.numbers(counted, f"{self.name}: counted", ("rows", "labels")) != 0
         if len(self.counted) != len(self.table):
             raise InputError(f"{self.name}: the table has {len(self.table)} rows, but counted has {len(self.counted)}")
         self._check_width(self.labels)
@@ -119,9 +126,15 @@ class Counts(Factor, saved_as="Counts"):
     def n_labels(self) -> int:
         return self.counted.shape[1]
 
-    def contributions(self, path: np.ndarray) -> np.ndarray:
+    def _tables(self) -> list[np.ndarray]:
+        return [self.table]
+
+    def terms(self, path: np.ndarray) -> np.ndarray:
         counts = np.minimum(self.counted @ np.bincount(path, minlength=self.n_labels), self.table.shape[1] - 1)
-        return np.append(np.zeros(len(path)), self.table[np.arange(len(self.table)), counts].sum())
+        return self.table[np.arange(len(self.table)), counts]
+
+    def contributions(self, path: np.ndarray) -> np.ndarray:
+        return np.append(np.zeros(len(path)), math.fsum(self.terms(path).tolist()))
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         return {"counted": take_columns(self.counted, columns)}
@@ -156,15 +169,23 @@ class Global(Factor, saved_as="Global"):
             raise InputError(f"{self.name}: upper_bound must be a number, not {upper_bound!r}")
         self.function = function
         self.upper_bound = math.inf if upper_bound is None else float(upper_bound)
-        self.mapping = None if mapping is None else dict(mapping)
+        self._mapping = None if mapping is None else dict(mapping)
+
+    @property
+    def mapping(self) -> dict[Label, Label | None] | None:
+        return None if self._mapping is None else dict(self._mapping)
+
+    def _tables(self) -> list[np.ndarray]:
+        """All that is known of its scores."""
+        return [np.array([self.upper_bound if self.upper_bound < math.inf else 0.0])]
 
     def __call__(self, labels: Iterable[Label]) -> float:
         names = list(labels)
-        if self.mapping is not None:
-            names = [self.mapping[name] for name in names if self.mapping[name] is not None]
+        if self._mapping is not None:
+            names = [self._mapping[name] for name in names if self._mapping[name] is not None]
         value = self.function(names)
-        if not isinstance(value, Real | np.bool_) or not float(value) <= checks.LARGEST_SCORE:
-            raise InputError(f"{self.name}: returned {value!r} for {names!r:.200}; a log score is a number or -inf")
+        if not isinstance(value, Real | np.bool_) or not (value == -math.inf or abs(float(value)) <= checks.LARGEST_SCORE):
+            raise InputError(f"{self.name}: returned {value!r} for {names!r:.200}; {checks.SCORE_RULE}")
         if value > self.upper_bound + 1e-9:
             raise InputError(
                 f"{self.name}: returned {value} for {names!r:.200}, above its upper_bound {self.upper_bound}"
@@ -176,11 +197,11 @@ class Global(Factor, saved_as="Global"):
         return np.append(np.zeros(len(path)), self(self.labels.names(path)))
 
     def _renamed(self, name: Label | None) -> Label | None:
-        if self.mapping is None or name is None:
+        if self._mapping is None or name is None:
             return name
-        if name not in self.mapping:
-            raise unknown("label", name, self.mapping, self.name)
-        return self.mapping[name]
+        if name not in self._mapping:
+            raise unknown("label", name, self._mapping, self.name)
+        return self._mapping[name]
 
     def aligned(self, labels: Labels) -> Self:
         for name in labels:
@@ -188,7 +209,7 @@ class Global(Factor, saved_as="Global"):
         return self._changed(labels=labels)
 
     def lift(self, mapping: Mapping[Label, Label | None]) -> Self:
-        return self._changed(labels=None, mapping={fine: self._renamed(coarse) for fine, coarse in mapping.items()})
+        return self._changed(labels=None, _mapping={fine: self._renamed(coarse) for fine, coarse in mapping.items()})
 
     def __repr__(self) -> str:
         return self._repr(f"upper_bound={self.upper_bound:g}")

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from pgm_narr.core.labels import Label
-from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
+from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
 from pgm_narr.lattice import Lattice
 
 
@@ -20,6 +20,8 @@ def _hard_part(factor: Factor) -> Factor:
             return Unary(_support(factor.scores), name=factor.name)
         case Pairwise():
             return Pairwise(_support(factor.edges), name=factor.name)
+        case Table():
+            return Table(factor.positions, _support(factor.scores), name=factor.name)
         case Counts():
             return Counts(_support(factor.table), counted=factor.counted, name=factor.name)
         case Automaton():

@@ -7,28 +7,34 @@ import numpy as np
 
 from pgm_narr.core.labels import Labels
 from pgm_narr.factors import Automaton, Counts, Factor
+from pgm_narr.factors.immutable import Immutable
 from pgm_narr.lattice.counters import Counters
 from pgm_narr.lattice.intersection import intersect
 from pgm_narr.lattice.machine import Machine
 
 
-class Backbone:
+class Backbone(Immutable):
     """The automata and counts among some factors, aligned to the labels and composed on first need."""
 
     def __init__(self, labels: Labels, factors: Sequence[Factor]) -> None:
         self.labels = labels
-        self.key = _key(factors)
-        self.aligned = {factor: factor.aligned(labels).replace() for factor, *_ in self.key}
-        active = [self.aligned[factor] for factor, weight, *_ in self.key if weight > 0]
-        self.automata = [each for each in active if isinstance(each, Automaton) and not each.at_leaves]
-        self.counts = [each for each in active if isinstance(each, Counts)]
+        self.key = _shared(factors)
+        self._aligned = {factor: factor.aligned(labels) for factor in self.key}
+        active = [self._aligned[factor] for factor in self.key if factor.weight > 0]
+        self.automata = tuple(each for each in active if isinstance(each, Automaton) and not each.at_leaves)
+        self.counts = tuple(each for each in active if isinstance(each, Counts))
         self._machines: dict[bool, Machine] = {}
 
     @staticmethod
     def of(labels: Labels, factors: Sequence[Factor], known: "Backbone | None" = None) -> "Backbone":
         """`known` if it was made for these factors; else one shared with other recent graphs over them."""
-        key = _key(factors)
-        return known if known is not None and known.key == key else _recent(labels, key)
+        key = _shared(factors)
+        if known is not None and known.key == key:
+            return known
+        return _recent(labels, tuple(map(type, labels)), key)
+
+    def aligned(self, factor: Factor) -> Factor:
+        return self._aligned.get(factor) or factor.aligned(self.labels)
 
     def machine(self, remember_label: bool) -> Machine:
         if remember_label not in self._machines:
@@ -44,19 +50,15 @@ class Backbone:
     def counters(self) -> Counters:
         return Counters(self.counts, len(self.labels))
 
-    def __reduce__(self) -> tuple[type, tuple[Labels, list[Factor]]]:
-        return Backbone, (self.labels, [factor for factor, *_ in self.key])
+    def __reduce__(self) -> tuple[type, tuple[Labels, tuple[Factor, ...]]]:
+        return Backbone, (self.labels, self.key)
 
 
-_Key = tuple[tuple[Factor, float, bool, str], ...]
-
-
-def _key(factors: Sequence[Factor]) -> _Key:
-    """Factors compare by identity; their tables are read-only, but these attributes can be set."""
-    shared = (each for each in factors if isinstance(each, Automaton | Counts))
-    return tuple((each, each.weight, each.at_leaves, each.name) for each in shared)
+def _shared(factors: Sequence[Factor]) -> tuple[Factor, ...]:
+    return tuple(each for each in factors if isinstance(each, Automaton | Counts))
 
 
 @lru_cache(maxsize=8)
-def _recent(labels: Labels, key: _Key) -> Backbone:
-    return Backbone(labels, [factor for factor, *_ in key])
+def _recent(labels: Labels, kinds: tuple[type, ...], factors: tuple[Factor, ...]) -> Backbone:
+    """Factors compare by identity. `kinds` tells the labels 1 and True apart."""
+    return Backbone(labels, factors)

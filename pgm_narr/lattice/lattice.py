@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,15 +11,15 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import Infeasible, InputError, Unsupported
 from pgm_narr.core.labels import Labels
-from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
-from pgm_narr.factors.base import frozen
+from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
+from pgm_narr.factors.immutable import Immutable, frozen
 from pgm_narr.lattice.backbone import Backbone
 from pgm_narr.lattice.counters import Counters
 from pgm_narr.lattice.machine import Machine
 from pgm_narr.lattice.results import Decoding
 
 
-class Lattice:
+class Lattice(Immutable):
     """What an algorithm sees, from `FactorGraph.compile()`. Labels are column numbers here, and weights are applied.
 
     A path starts in state `start`. At position t, label l scores `arc_scores(t)[state, l]` and leads to
@@ -28,15 +28,41 @@ class Lattice:
     """
 
     start = 0
+    _instead = "with_factors(...) makes a new lattice"
 
     def __init__(self, labels: Labels, factors: Sequence[Factor], length: int, backbone: Backbone) -> None:
         self.labels = labels
         self.length = length
         self.backbone = backbone
-        self.factors = [factor for factor in factors if factor.weight > 0]
-        self.counts = [factor for factor in self.factors if isinstance(factor, Counts)]
-        self.leaves = [factor for factor in self.factors if factor.at_leaves]
-        self._pairwise = [factor for factor in self.factors if isinstance(factor, Pairwise) and length > 1]
+        placed = [each.placed(length) if isinstance(each, Table) else each for each in factors]
+        self._factors = tuple(each for each in placed if each.weight > 0)
+        self._pairwise = tuple(each for each in self._factors if isinstance(each, Pairwise) and length > 1)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Lattice, (self.labels, self._factors, self.length, self.backbone)
+
+    @property
+    def factors(self) -> list[Factor]:
+        return list(self._factors)
+
+    @property
+    def counts(self) -> list[Factor]:
+        return [each for each in self._factors if isinstance(each, Counts)]
+
+    @property
+    def leaves(self) -> list[Factor]:
+        """Tables, global factors, and automata that are kept out of the intersection."""
+        return [each for each in self._factors if each.at_leaves]
+
+    @property
+    def tables(self) -> list[Table]:
+        """The leaves that read a few positions."""
+        return [each for each in self._factors if isinstance(each, Table)]
+
+    @cached_property
+    def opaque(self) -> tuple[Factor, ...]:
+        """The other leaves, of which a search knows only a bound until a sequence is whole."""
+        return tuple(each for each in self.leaves if not isinstance(each, Table))
 
     def with_factors(self, factors: Sequence[Factor]) -> "Lattice":
         """A lattice of the same size over other factors, which are aligned with these labels already."""
@@ -49,31 +75,30 @@ class Lattice:
         return [Lattice(self.labels, [each], self.length, Backbone(self.labels, [each])) for each in alone]
 
     @cached_property
-    def _unary(self) -> np.ndarray:
+    def unary(self) -> np.ndarray:
+        """Positions × labels."""
         unary = None
         for factor in self.factors:
             if isinstance(factor, Unary) and self.length:
-                unary = factor.weight * factor.scores if unary is None else unary + factor.weight * factor.scores
-        return np.zeros((self.length, len(self.labels))) if unary is None else unary
+                scores = factor.scores if factor.weight == 1 else factor.weight * factor.scores
+                unary = scores if unary is None else unary + scores
+        return frozen(np.zeros((self.length, len(self.labels))) if unary is None else unary)
 
-    @property
-    def unary(self) -> np.ndarray:
-        """Positions × labels."""
-        return frozen(self._unary)
-
-    @property
+    @cached_property
     def pairwise(self) -> np.ndarray | None:
         """(Positions - 1) × previous label × label, or None."""
-        return np.sum([each.weight * each.edges for each in self._pairwise], axis=0) if self._pairwise else None
+        if not self._pairwise:
+            return None
+        return frozen(reduce(np.add, (each.weight * each.edges for each in self._pairwise)))
 
     @cached_property
     def local(self) -> np.ndarray:
         """Unary and pairwise scores together, for the kernels: positions × context × labels."""
         if not self._pairwise:
-            return self._unary.reshape(self.length, 1, len(self.labels))
-        local = np.repeat(self._unary[:, None, :], len(self.labels), axis=1)
+            return self.unary.reshape(self.length, 1, len(self.labels))
+        local = np.repeat(self.unary[:, None, :], len(self.labels), axis=1)
         local[1:] += self.pairwise
-        return local
+        return frozen(local)
 
     @cached_property
     def machine(self) -> Machine:
@@ -92,21 +117,21 @@ class Lattice:
     @property
     def next_state(self) -> np.ndarray:
         """States × labels."""
-        return frozen(self.machine.intersection.next_state)
+        return self.machine.intersection.next_state
 
     @property
     def weights(self) -> np.ndarray:
         """States × labels: the automata's part of an arc's score."""
-        return frozen(self.machine.weights)
+        return self.machine.weights
 
     @property
     def final(self) -> np.ndarray:
-        return frozen(self.machine.final)
+        return self.machine.final
 
     @property
     def context(self) -> np.ndarray:
         """For each state, the label last read if there are pairwise factors, and otherwise 0."""
-        return frozen(self.machine.context.view(np.int32))
+        return self.machine.context.view(np.int32)
 
     def arc_scores(self, position: int, states: Any = slice(None)) -> np.ndarray:
         """States × labels: all that a step at this position scores, from the given states or from every state."""
@@ -122,27 +147,30 @@ class Lattice:
         return SimpleNamespace(**tensors, **indices)
 
     def score(self, path: Any) -> float:
-        """The score of one path of label numbers under every factor, taken one by one."""
+        """The score of one path of label numbers under every factor, taken one by one and added up without rounding."""
         checked = self._checked([path])[0]
-        return float(sum(factor.weight * factor.contributions(checked).sum() for factor in self.factors))
+        terms = [factor.weight * factor.terms(checked) for factor in self._factors]
+        return math.fsum(np.concatenate([[], *terms]).tolist())
 
     def score_paths(self, paths: Any) -> np.ndarray:
         """The scores of many paths (paths × positions) under every factor."""
         paths = self._checked(paths)
         positions = np.arange(self.length)
-        scores = self._unary[positions, paths].sum(axis=1) + self.leaf_scores(paths)
+        scores = self.unary[positions, paths].sum(axis=1) + self.leaf_scores(paths)
         for factor in self._pairwise:
             scores += factor.weight * factor.edges[positions[:-1], paths[:, :-1], paths[:, 1:]].sum(axis=1)
         for automaton in self.backbone.automata:
             scores += _automaton_scores(automaton, paths)
         return scores + self.counters.score(paths) if self.counts else scores
 
-    def leaf_scores(self, paths: np.ndarray) -> np.ndarray:
-        """What the factors in `leaves` give each path."""
+    def leaf_scores(self, paths: np.ndarray, leaves: Iterable[Factor] | None = None) -> np.ndarray:
+        """What the factors in `leaves`, or these of them, give each path."""
         scores = np.zeros(len(paths))
-        for factor in self.leaves:
+        for factor in self.leaves if leaves is None else leaves:
             if isinstance(factor, Automaton):
                 scores += _automaton_scores(factor, paths)
+            elif isinstance(factor, Table):
+                scores += factor.weight * factor.scores[tuple(paths.T[list(factor.positions)])]
             elif isinstance(factor, Global):
                 scores += factor.weight * np.array([factor(names) for names in self.labels.names(paths)])
         return scores
@@ -167,10 +195,11 @@ class Lattice:
         """Raise `Unsupported` if there are any `factors`: an algorithm never drops one silently."""
         named = [f"{each.shape} factor {each.name!r}{' at the leaves' if each.at_leaves else ''}" for each in factors]
         if named:
-            raise Unsupported(f"{algorithm} cannot honour the {' or the '.join(named)}; use 'exact' or 'beam'")
+            listed = " or the ".join(named[:5]) + (f" or {len(named) - 5:,} more" if len(named) > 5 else "")
+            raise Unsupported(f"{algorithm} cannot honour the {listed}; the default, 'auto', takes every factor")
 
     def infeasible(self) -> Infeasible:
-        names = ", ".join(repr(factor.name) for factor in self.factors)
+        names = ", ".join(repr(factor.name) for factor in self._factors[:40]) + ", ..." * (len(self._factors) > 40)
         return Infeasible(f"no sequence of {self.length} labels is allowed by the factors {names}")
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pgm_narr import plot
 from pgm_narr.bayesnet import BayesianNetwork
+from pgm_narr.core.display import bundle
 from pgm_narr.core.errors import InputError
 from pgm_narr.factors import Automaton, Factor
 from pgm_narr.graph import FactorGraph
@@ -21,28 +22,41 @@ _MOST_LABELS = 200
 _MOST_SECTIONS = 3
 
 
-def bundle(value: Any) -> dict[str, str]:
-    """The value by MIME type. It is empty, so that the `repr` shows, where there is nothing to draw."""
-    match value:
-        case FactorGraph():
-            with suppress(InputError):  # a graph without a length has no positions to draw
-                return _picture(plot.factor_graph, value)
-            return {}
-        case Automaton():
-            return _picture(plot.automaton, value)
-        case Posterior():
-            return _picture(plot.marginals, value) if len(value.marginals) else {}
-        case BayesianNetwork() | Network():
-            return _picture(plot.network, value) if value.__sklearn_is_fitted__() else {}
-        case Evaluation():
-            return _table(value.summary(), [value.summary().values()])
-        case Decoding():
-            return _decoding(value)
-        case Tagger():
-            return _model(value.model_) if value.__sklearn_is_fitted__() else {}
-        case ProductOfExperts():
-            return _model(value)
-    sections = sections_of(value)
+@bundle.register
+def _graph(graph: FactorGraph) -> dict[str, str]:
+    with suppress(InputError):  # a graph without a length has no positions to draw
+        return _picture(plot.factor_graph, graph)
+    return {}
+
+
+@bundle.register
+def _automaton(automaton: Automaton) -> dict[str, str]:
+    return _picture(plot.automaton, automaton)
+
+
+@bundle.register
+def _posterior(posterior: Posterior) -> dict[str, str]:
+    return _picture(plot.marginals, posterior) if len(posterior.marginals) else {}
+
+
+@bundle.register
+def _network(network: BayesianNetwork | Network) -> dict[str, str]:
+    return _picture(plot.network, network) if network.__sklearn_is_fitted__() else {}
+
+
+@bundle.register
+def _evaluation(evaluation: Evaluation) -> dict[str, str]:
+    return _table(evaluation.summary(), [evaluation.summary().values()])
+
+
+@bundle.register
+def _tagger(tagger: Tagger) -> dict[str, str]:
+    return _model(tagger.model_) if tagger.__sklearn_is_fitted__() else {}
+
+
+@bundle.register(list)
+def _annotation(annotation: Any) -> dict[str, str]:
+    sections = sections_of(annotation)
     html = template("fragment.html").render(sections=sections[:_MOST_SECTIONS], more=len(sections) - _MOST_SECTIONS)
     return {"text/html": html}
 
@@ -66,11 +80,13 @@ def _shortened(labels: Sequence[Any]) -> str:
     return " ".join(map(str, labels[:_MOST_LABELS])) + (f" and {more:,} more" if more > 0 else "")
 
 
+@bundle.register
 def _decoding(result: Decoding) -> dict[str, str]:
     row = [_shortened(result.labels), result.score, result.upper_bound, "proved" if result.optimal else "not proved"]
     return _table(["labels", "score", "upper bound", "optimal"], [row])
 
 
+@bundle.register
 def _model(model: ProductOfExperts) -> dict[str, str]:
     weights = getattr(model, "weights_", {})
     rows = [
