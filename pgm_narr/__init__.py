@@ -22,7 +22,7 @@ _HOMES = {
     "factors": "Automaton Counts Factor Global Pairwise Table Unary at_least at_most forbid_transition global_factor "
     "pattern precedence",
     "lattice": "Lattice",
-    "inference": "DECODERS Decoding Posterior Samples",
+    "inference": "DECODERS POSTERIORS Decoding Posterior Samples",
     "graph": "FactorGraph",
     "experts": "KNN Cardinality Classifier Distributions Expert MarkovChain Neural RowExpert Scores",
     "model": "ProductOfExperts",

@@ -12,7 +12,8 @@ from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors import Factor, Pairwise, Unary
 from pgm_narr.factors.immutable import Immutable
-from pgm_narr.lattice import Backbone, Decoding, Lattice, Posterior, Samples
+from pgm_narr.io.files import PathLike
+from pgm_narr.lattice import Backbone, Decoding, Lattice, Posterior, Samples, export
 
 if TYPE_CHECKING:
     import networkx
@@ -127,23 +128,34 @@ class FactorGraph(Displayed, Immutable):
         """The `k` best sequences, exactly: distinct, best first, and no more than exist."""
         return inference.top_k(self.given(given).compile(), k, **limits)
 
-    def posterior(self, *, given: Given | None = None, **options: Any) -> Posterior:
-        """Marginals, log Z and entropy: exact where that is cheap, and else estimated from `particles`."""
-        return inference.posterior(self.given(given).compile(), **options)
+    def posterior(self, method: inference.Method = "auto", *, given: Given | None = None, **options: Any) -> Posterior:
+        """Marginals, log Z and entropy, by an algorithm's name or by any function from a `Lattice` to marginals.
+
+        By default they are exact where that is cheap, and else estimated from `particles`.
+        """
+        return inference.posterior(self.given(given).compile(), method, **options)
 
     def sample(self, n: int = 1, seed: int | None = 0, *, given: Given | None = None, **options: Any) -> Samples:
         return inference.sample(self.given(given).compile(), n, seed, **options)
 
     def to_networkx(self) -> "networkx.Graph":
-        """Positions (integers) and factors (names, with `shape` and `weight`), joined where a factor reads one."""
-        import networkx
+        """Positions (integers) and factors (with `shape` and `weight`), joined where a factor reads a position.
 
-        graph = networkx.Graph()
-        graph.add_nodes_from(range(self.length), bipartite=0)
-        for factor in self.factors:
-            graph.add_node(factor.name, bipartite=1, shape=factor.shape, weight=factor.weight)
-            graph.add_edges_from((factor.name, position) for position in range(self.length))
-        return graph
+        A factor's node is its name. One that is a sum over positions or neighbours, as unary and pairwise factors and
+        first-order chains are, has a node `(name, position)` for each term instead.
+        """
+        return export.to_networkx(self.labels, self.factors, self.length)
+
+    def to_uai(self, path: PathLike) -> None:
+        """Write a Markov network in UAI's format; to a path that ends in .LG, with logs for its values.
+
+        Variable t is position t. The states of automata and counters are further variables, after those.
+        """
+        export.write_uai(self.compile(), path)
+
+    def to_pgmpy(self) -> Any:
+        """A Markov network whose variables `y0`, `y1`, ... are the positions, with the labels as their states."""
+        return export.to_pgmpy(self.compile())
 
     def __repr__(self) -> str:
         names = ", ".join(factor.name for factor in self.factors)

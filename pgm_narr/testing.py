@@ -10,11 +10,11 @@ import numpy as np
 from pgm_narr.core.errors import Infeasible, SearchFailed, Unsupported
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert
-from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Unary
+from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference import Method
 
-SHAPES = ("Pairwise", "Automaton", "Counts", "Global")
+SHAPES = ("Pairwise", "Automaton", "Counts", "Table", "Global")
 _MOST_SEQUENCES = 1_500
 _TOLERANCE = 1e-6
 
@@ -42,6 +42,9 @@ def random_graph(seed: int, shapes: Iterable[str] = SHAPES) -> FactorGraph:
             return Pairwise(table(max(length - 1, 0), len(labels), len(labels)))
         if shape == "Counts":
             return Counts(table(len(labels), states))
+        if shape == "Table":
+            positions = random.permutation(length)[: random.choice([1, 2, 2, 2, 3])]
+            return Table(positions, table(*[len(labels)] * len(positions)))
         if shape == "Global":
             values = dict(zip(itertools.product(labels, repeat=length), table(len(labels) ** length), strict=True))
             bound = max(0.0, *values.values()) if random.random() < 0.7 else None
@@ -50,11 +53,11 @@ def random_graph(seed: int, shapes: Iterable[str] = SHAPES) -> FactorGraph:
         next_state, start = random.integers(states, size=(states, len(labels))), int(random.integers(states))
         return Automaton(next_state, table(states, len(labels)), start, table(states), at_leaves=at_leaves)
 
-    shapes = list(shapes)
+    shapes = [shape for shape in shapes if length or shape != "Table"]
     chosen = [
         shape
         for shape in shapes
-        for _ in range(random.choice([0, 1, 1, 2] if shape == "Automaton" else [0, 0, 0, 1, 1, 2]))
+        for _ in range(random.choice([0, 1, 1, 2] if shape in ("Automaton", "Table") else [0, 0, 0, 1, 1, 2]))
     ]
     factors = [make(shape).replace(weight=random.choice([1, 1, 1, 0.5, 2, 0])) for shape in chosen]
     return FactorGraph(labels, [Unary(table(length, len(labels))), *factors])

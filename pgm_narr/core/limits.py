@@ -12,6 +12,7 @@ AUTOMATON_STATES = 100_000
 AUTOMATON_ARCS = 20_000_000  # states × labels
 LATTICE_CELLS = 200_000_000  # positions × states, and positions × beam width
 TABLE_FACTOR_CELLS = 50_000_000  # the scores of one Table factor
+TRELLIS_CELLS = 50_000_000  # what exact inference may hold for tables and counts; past it, posteriors are estimated
 PATTERN_SIZE = 1_000  # labels and wildcards, with repeats written out
 BEAM_WIDTH = 5_000_000
 TOP_K = 100_000

@@ -156,6 +156,14 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
     def _tables(self) -> list[np.ndarray]:
         return [self.weights, self.final]
 
+    def as_chain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """Scores for the first label, for each pair of neighbours and for the last, if it remembers only one label."""
+        allowed = self.weights > -np.inf
+        after = np.where(allowed, self.next_state, 0).max(axis=0)
+        if (allowed & (self.next_state != after)).any():
+            return None
+        return self.weights[self.start], self.weights[after], self.final[after]
+
     def topology(self) -> bytes:
         """A digest of all that an intersection depends on: which arcs and endings exist, but not their scores."""
         arcs = np.where(self.weights > -np.inf, self.next_state, -1)

@@ -1,5 +1,6 @@
 """Unary, pairwise, counting and global factors."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -8,11 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr.core import checks
+from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.labels import Label, Labels
+from pgm_narr.factors.automaton import Automaton
 from pgm_narr.factors.base import Factor, take_columns
 from pgm_narr.factors.immutable import frozen
+from pgm_narr.factors.table import Table
 
 
 class Unary(Factor, saved_as="Unary"):
@@ -129,6 +132,16 @@ class Counts(Factor, saved_as="Counts"):
     def _tables(self) -> list[np.ndarray]:
         return [self.table]
 
+    def automata(self, length: int) -> list[Automaton]:
+        """The same scores, in a story of this length, from an automaton for each row that ends on its count's score."""
+        found = []
+        for counted, row in zip(self.counted, self.table, strict=True):
+            cap = min(int(np.flatnonzero(row != row[-1]).max(initial=-1)) + 1, length)
+            next_state = np.minimum(np.arange(cap + 1)[:, None] + counted, cap)
+            tables = next_state, np.zeros(next_state.shape), 0, row[: cap + 1]
+            found.append(Automaton(*tables, name=self.name, weight=self.weight))
+        return found
+
     def terms(self, path: np.ndarray) -> np.ndarray:
         counts = np.minimum(self.counted @ np.bincount(path, minlength=self.n_labels), self.table.shape[1] - 1)
         return self.table[np.arange(len(self.table)), counts]
@@ -184,7 +197,9 @@ class Global(Factor, saved_as="Global"):
         if self._mapping is not None:
             names = [self._mapping[name] for name in names if self._mapping[name] is not None]
         value = self.function(names)
-        if not isinstance(value, Real | np.bool_) or not (value == -math.inf or abs(float(value)) <= checks.LARGEST_SCORE):
+        if not isinstance(value, Real | np.bool_) or not (
+            value == -math.inf or abs(float(value)) <= checks.LARGEST_SCORE
+        ):
             raise InputError(f"{self.name}: returned {value!r} for {names!r:.200}; {checks.SCORE_RULE}")
         if value > self.upper_bound + 1e-9:
             raise InputError(
@@ -195,6 +210,16 @@ class Global(Factor, saved_as="Global"):
     def contributions(self, path: np.ndarray) -> np.ndarray:
         assert self.labels is not None, "only an aligned factor scores indices"
         return np.append(np.zeros(len(path)), self(self.labels.names(path)))
+
+    def tabulated(self, length: int) -> Table | Automaton:
+        """The same scores, in a very short story, from a table over every position."""
+        assert self.labels is not None, "only an aligned factor knows its labels"
+        n_labels, options = len(self.labels), dict[str, Any](name=self.name, weight=self.weight)
+        limits.check("ENUMERATION", max(n_labels, 2) ** min(length, 64), f"{self.name}: listing its scores")
+        scores = [self(names) for names in itertools.product(self.labels, repeat=length)]
+        if not length:
+            return Automaton([[0] * n_labels], [[0] * n_labels], 0, scores, **options)
+        return Table(range(length), np.reshape(scores, (n_labels,) * length), **options)
 
     def _renamed(self, name: Label | None) -> Label | None:
         if self._mapping is None or name is None:

@@ -1,15 +1,20 @@
 """Many stories that differ only in their unary scores, in one kernel call. `offsets` says where each starts."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from time import perf_counter
 
 import numpy as np
 
 from pgm_narr.core.errors import Infeasible
+from pgm_narr.factors import Unary
+from pgm_narr.inference.decoders.viterbi import viterbi
 from pgm_narr.inference.kernels.best_paths import best_paths
 from pgm_narr.inference.kernels.forward_backward import expectations
-from pgm_narr.inference.posteriors.auto import by_label
-from pgm_narr.lattice import Backbone, Decoding
+from pgm_narr.inference.posteriors.auto import auto
+from pgm_narr.inference.posteriors.exact import by_label
+from pgm_narr.inference.precision import SHARP
+from pgm_narr.lattice import Backbone, Decoding, Lattice
 from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Machine
 
@@ -20,19 +25,36 @@ def viterbi_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) ->
     _check_feasible(scores)
     names, states = backbone.labels.names(paths), len(machine.final)
     seconds = (perf_counter() - started) / max(len(paths), 1)
-    return [
+    found = [
         Decoding(
             names[start:end], score, score, True, {"nodes": (end - start) * states, "seconds": (end - start) * seconds}
         )
         for (start, end), score in zip(pairwise(offsets.tolist()), scores.tolist(), strict=True)
     ]
+    for story, lattice in _rounded(backbone, unary, offsets, scores):
+        found[story] = viterbi(lattice)
+    return found
 
 
 def marginals_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
     found = expectations(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
     _check_feasible(found.log_partition)
     marginals = by_label(found.local)
-    return [marginals[start:end] for start, end in pairwise(offsets.tolist())]
+    stories = [marginals[start:end] for start, end in pairwise(offsets.tolist())]
+    for story, lattice in _rounded(backbone, unary, offsets, found.log_partition):
+        stories[story] = auto(lattice).marginals
+    return stories
+
+
+def _rounded(
+    backbone: Backbone, unary: np.ndarray, offsets: np.ndarray, scores: np.ndarray
+) -> Iterator[tuple[int, Lattice]]:
+    """The stories whose sums are large enough to need a second look (see `precision`)."""
+    gain = unary.max(initial=0.0) + sum(each.weight * each.highest for each in backbone.automata)
+    for story in np.flatnonzero(np.abs(scores) + 2 * gain * (np.diff(offsets) + 1) > SHARP).tolist():
+        rows = unary[offsets[story] : offsets[story + 1]]
+        factors = [Unary(rows), *backbone.automata]
+        yield story, Lattice(backbone.labels, factors, len(rows), backbone)
 
 
 def _machine(backbone: Backbone, offsets: np.ndarray) -> Machine:

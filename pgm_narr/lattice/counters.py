@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgm_narr.factors import Counts
+from pgm_narr.factors.immutable import Immutable
 
-_WORD_BITS = 62
+WORD_BITS = 62
 
 
-class Counters:
+class Counters(Immutable):
     """`table` is counters × counts, weighted; `counted` is counters × labels; past `caps` a counter's score is flat.
 
     A search packs the counts into a key of int64 words, after word 0, which holds the automaton's state.
@@ -27,14 +28,14 @@ class Counters:
         self.caps = ((table != table[:, -1:]) * np.arange(1, width + 1)).max(axis=1, initial=0)
         self.table = np.ascontiguousarray(table[:, : self.caps.max(initial=0) + 1])
 
-        self.fields = np.zeros((len(rows), 4), np.int64)  # word, shift, mask, cap
-        word, shift = 0, _WORD_BITS + 1
+        fields = np.zeros((len(rows), 4), np.int64)  # word, shift, mask, cap
+        word, shift = 0, WORD_BITS + 1
         for counter, cap in enumerate(self.caps.tolist()):
-            if shift + cap.bit_length() > _WORD_BITS:
+            if shift + cap.bit_length() > WORD_BITS:
                 word, shift = word + 1, 0
-            self.fields[counter] = word, shift, (1 << cap.bit_length()) - 1, cap
+            fields[counter] = word, shift, (1 << cap.bit_length()) - 1, cap
             shift += cap.bit_length()
-        self.key_words = word + 1
+        self.fields, self.key_words = fields, word + 1
 
         # The counters of label l are of_label[label_starts[l] : label_starts[l + 1]].
         self.of_label = np.nonzero(self.counted.T)[1].astype(np.uint32)

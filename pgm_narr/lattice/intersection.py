@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from pgm_narr.factors import Automaton, algebra
+from pgm_narr.factors.immutable import frozen
 
 _ADVICE = "score one at the leaves (at_leaves=True), write counts as one Counts factor, or decode with 'ilp' or 'bp'"
 
@@ -32,7 +33,7 @@ class Intersection:
     @cached_property
     def next_state(self) -> np.ndarray:
         """The arcs, with each missing one pointed where its label leads elsewhere, so that more rows are equal."""
-        return np.where(self.arcs >= 0, self.arcs, np.maximum(self.arcs.max(axis=0), 0)).astype(np.int32)
+        return frozen(np.where(self.arcs >= 0, self.arcs, np.maximum(self.arcs.max(axis=0), 0)).astype(np.int32))
 
     @cached_property
     def groups(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -42,7 +43,8 @@ class Intersection:
         """
         _, group = algebra.row_classes(np.column_stack([self.next_state, self.context]))
         starts = np.append(0, np.cumsum(np.bincount(group)))
-        return np.argsort(group, kind="stable").astype(np.uint32), starts, group.astype(np.uint32)
+        order = np.argsort(group, kind="stable").astype(np.uint32)
+        return frozen(order), frozen(starts), frozen(group.astype(np.uint32))
 
 
 def intersect(automata: Sequence[Automaton], n_labels: int, remember_label: bool) -> Intersection:
@@ -64,4 +66,4 @@ def _intersect(request: _Request) -> Intersection:
         can_end = can_end[left] & (automaton.final[right] > -np.inf)
         arcs, kept = algebra.trim(arcs, can_end)
         members, can_end = np.column_stack([members[left], right])[kept], can_end[kept]
-    return Intersection(arcs, members[:, 1:], members[:, 0].astype(np.uint32))
+    return Intersection(frozen(arcs), frozen(members[:, 1:]), frozen(members[:, 0].astype(np.uint32)))

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.core import limits
+from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import Infeasible, InputError, Unsupported
 from pgm_narr.core.labels import Labels
 from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
 from pgm_narr.factors.immutable import Immutable, frozen
 from pgm_narr.lattice.backbone import Backbone
 from pgm_narr.lattice.counters import Counters
+from pgm_narr.lattice.ends import Ends, ends_of
 from pgm_narr.lattice.machine import Machine
-from pgm_narr.lattice.results import Decoding
+from pgm_narr.lattice.results import Decoding, Posterior
 
 
 class Lattice(Immutable):
@@ -74,6 +75,10 @@ class Lattice(Immutable):
         alone: list[Factor] = [*automata, *self._pairwise]
         return [Lattice(self.labels, [each], self.length, Backbone(self.labels, [each])) for each in alone]
 
+    def counting_automata(self) -> list[Automaton]:
+        """The counts as automata, one for each row of each factor."""
+        return [automaton for each in self.backbone.counts for automaton in each.automata(self.length)]
+
     @cached_property
     def unary(self) -> np.ndarray:
         """Positions × labels."""
@@ -109,6 +114,10 @@ class Lattice(Immutable):
     @property
     def counters(self) -> Counters:
         return self.backbone.counters
+
+    @cached_property
+    def ends(self) -> Ends:
+        return ends_of(self.tables, self.length)
 
     @property
     def n_states(self) -> int:
@@ -190,6 +199,29 @@ class Lattice(Immutable):
         return Decoding(
             self.labels.names(checked), score, score if optimal else max(upper_bound, score), optimal, stats
         )
+
+    def estimate(
+        self,
+        marginals: Any,
+        log_partition: float = math.nan,
+        entropy: float = math.nan,
+        *,
+        exact: bool = False,
+        standard_error: float = math.inf,
+        log_partition_error: float = math.inf,
+        **stats: Any,
+    ) -> Posterior:
+        """Wrap an algorithm's marginals (positions × labels). Unless it states its errors, they are unknown."""
+        shape, array = (self.length, len(self.labels)), checks.numbers(marginals, "marginals", ("positions", "labels"))
+        if array.shape != shape and (array.size or self.length):
+            raise InputError(f"marginals: expected {shape[0]} positions × {shape[1]} labels, got shape {array.shape}")
+        array = array.reshape(shape)
+        proper = (array.min(axis=1) > -1e-6) & (np.abs(array.sum(axis=1) - 1) < 1e-4)
+        if not proper.all():
+            row = array[proper.argmin()].tolist()
+            raise InputError(f"marginals: position {proper.argmin()} is {row!r:.80}, not probabilities that sum to 1")
+        errors = (0.0, 0.0, math.inf) if exact else (standard_error, log_partition_error, math.nan)
+        return Posterior(self.labels, array, float(log_partition), float(entropy), exact, *errors, stats)
 
     def refuse(self, algorithm: str, factors: Iterable[Factor]) -> None:
         """Raise `Unsupported` if there are any `factors`: an algorithm never drops one silently."""

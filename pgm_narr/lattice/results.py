@@ -42,7 +42,10 @@ class Decoding(Displayed):
 
 @dataclass(repr=False, eq=False)
 class Posterior(Displayed):
-    """The distribution over sequences. An estimate has `exact=False`, and says how far off it may be."""
+    """The distribution over sequences. An estimate has `exact=False`, and says how far off it may be.
+
+    An error that is unknown is inf, and a quantity that the algorithm does not estimate is NaN.
+    """
 
     labels: tuple[Label, ...]
     marginals: np.ndarray  # positions × labels
@@ -52,6 +55,7 @@ class Posterior(Displayed):
     standard_error: float = 0.0  # the largest among the marginals
     log_partition_error: float = 0.0
     effective_sample_size: float = math.inf
+    stats: dict[str, Any] = field(default_factory=dict)
 
     def to_frame(self) -> "pandas.DataFrame":
         import pandas
@@ -60,7 +64,8 @@ class Posterior(Displayed):
         return pandas.DataFrame(self.marginals, columns=columns).rename_axis("position")
 
     def __repr__(self) -> str:
-        quality = "exact" if self.exact else f"standard_error={self.standard_error:.2g}"
+        error = "error unknown" if math.isinf(self.standard_error) else f"standard_error={self.standard_error:.2g}"
+        quality = "exact" if self.exact else error
         size = "{} positions × {} labels".format(*self.marginals.shape)
         return f"Posterior({size}, log_partition={self.log_partition:.4f}, entropy={self.entropy:.4f}, {quality})"
 

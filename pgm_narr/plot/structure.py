@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_narr.bayesnet import BayesianNetwork
 from pgm_narr.core.labels import Label
-from pgm_narr.factors import Factor
+from pgm_narr.factors import Factor, Table
 from pgm_narr.graph import FactorGraph
 from pgm_narr.plot.canvas import BLUE, GREEN, INK, ORANGE, PURPLE, RED, SKY, expect, short, text_width
 from pgm_narr.plot.diagram import Diagram
@@ -16,9 +16,11 @@ from pgm_narr.plot.diagram import Diagram
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COLOURS = {"Unary": BLUE, "Pairwise": GREEN, "Automaton": ORANGE, "Counts": PURPLE, "Global": RED}
+_COLOURS = {"Unary": BLUE, "Pairwise": GREEN, "Automaton": ORANGE, "Counts": PURPLE, "Table": SKY, "Global": RED}
 _ROW, _SQUARE = 0.38, 0.15
 _MOST_COLUMNS = 12
+
+_MOST_TABLE_COLUMNS, _MOST_ROWS = 24, 40
 
 Column = tuple[float, int | None]  # where it is drawn, and its position; None stands for those left out
 
@@ -26,26 +28,29 @@ Column = tuple[float, int | None]  # where it is drawn, and its position; None s
 def factor_graph(graph: FactorGraph, labels: Sequence[Label] | None = None, *, ax: "Axes | None" = None) -> "Axes":
     """A circle and a wire for each position, and a row for each factor, with a square wherever it reads the wires.
 
-    `labels` are written in the circles. The middle of a long story is left out.
+    `labels` are written in the circles. Of a long story, the ends and the positions that tables read are shown.
     """
     expect(graph, FactorGraph, "model.compile(x) gives one")
     if labels is not None:
         graph.score(labels)  # refuses labels that do not fit the graph
-    length = graph.length
-    shown = [*range(length)] if length <= _MOST_COLUMNS else [*range(_MOST_COLUMNS - 3), None, length - 2, length - 1]
+    factors = [each.placed(graph.length) if isinstance(each, Table) else each for each in graph.factors]
+    factors, more = _first_rows(factors)
+    shown = _positions(graph.length, [at for each in factors if isinstance(each, Table) for at in each.positions])
     titles = ["…" if at is None else f"y{at}" if labels is None else short(labels[at], 10) for at in shown]
-    names, notes = [short(factor.name) for factor in graph.factors], [_note(factor) for factor in graph.factors]
+    names, notes = [short(factor.name) for factor in factors], [_note(factor) for factor in factors]
     circle = max(text_width(*titles) + 0.12, 0.36)
     left, step = text_width(*names) + 0.2, circle + 0.2
     columns = [(left + step * (index + 0.5), at) for index, at in enumerate(shown)]
     right, bottom = left + step * len(shown) + 0.1, _ROW * (len(names) + 0.2)
-    diagram = Diagram(ax, right + text_width(*notes) + 0.1, -0.3, bottom + 0.25)
+    diagram = Diagram(
+        ax, right + text_width(*notes) + 0.1, -0.3, bottom + 0.25, f"without {more:,} more tables" if more else ""
+    )
     for (x, at), title in zip(columns, titles, strict=True):
         diagram.text(x, -0.05, title)
         if at is not None:
             diagram.box(x, -0.05, circle, 0.36, 0.18, facecolor="white", edgecolor=INK)
             diagram.line((x, 0), (x, _ROW * len(names) + 0.05), "#BBBBBB")
-    for row, (factor, name, note) in enumerate(zip(graph.factors, names, notes, strict=True), 1):
+    for row, (factor, name, note) in enumerate(zip(factors, names, notes, strict=True), 1):
         y = _ROW * row + 0.05
         diagram.text(left - 0.1, y, name, ha="right")
         diagram.text(right, y, note, ha="left", color="#666666")
@@ -54,10 +59,35 @@ def factor_graph(graph: FactorGraph, labels: Sequence[Label] | None = None, *, a
     return diagram.ax
 
 
+def _first_rows(factors: list[Factor]) -> tuple[list[Factor], int]:
+    """Every factor but the tables that do not fit, and how many those are."""
+    kept, read = [], set[int]()
+    for factor in factors:
+        if isinstance(factor, Table):
+            if len(kept) >= _MOST_ROWS or len(read | {*factor.positions}) > _MOST_TABLE_COLUMNS:
+                continue
+            read.update(factor.positions)
+        kept.append(factor)
+    return kept, len(factors) - len(kept)
+
+
+def _positions(length: int, read: list[int]) -> list[int | None]:
+    if length <= _MOST_COLUMNS:
+        return [*range(length)]
+    wanted = sorted({*range(1 if read else _MOST_COLUMNS - 3), *read, length - 2, length - 1})
+    shown: list[int | None] = [0]
+    for before, at in pairwise(wanted):
+        shown += [at] if at == before + 1 else [at - 1 if at == before + 2 else None, at]
+    return shown
+
+
 def _note(factor: Factor) -> str:
-    parts = [factor.shape, "at the leaves" * (factor.at_leaves and factor.shape != "Global")]
-    parts.append("" if factor.weight == 1 else f"weight {factor.weight:.2g}" if factor.weight else "off")
-    return ", ".join(filter(None, parts))
+    parts = [factor.shape]
+    if factor.at_leaves and factor.shape == "Automaton":
+        parts.append("at the leaves")
+    if factor.weight != 1:
+        parts.append(f"weight {factor.weight:.2g}" if factor.weight else "off")
+    return ", ".join(parts)
 
 
 def _factor_row(diagram: Diagram, factor: Factor, columns: list[Column], y: float) -> None:
@@ -66,6 +96,12 @@ def _factor_row(diagram: Diagram, factor: Factor, columns: list[Column], y: floa
     def square(x: float, width: float = _SQUARE) -> None:
         diagram.box(x, y, width, _SQUARE, facecolor=colour, edgecolor=colour)
 
+    if isinstance(factor, Table):  # one square, with a dot on each wire that it reads
+        read = [x for x, at in columns if at in factor.positions]
+        for left, right in pairwise(read):
+            diagram.line((left, y), (right, y), colour, marker="o", markersize=5 * diagram.scale)
+        square(read[0] if len(read) == 1 else min(sum(read[:2]) / 2, read[0] + (columns[1][0] - columns[0][0]) / 2))
+        return
     if factor.shape in ("Counts", "Global"):  # one square, stretched over every wire
         first, last = columns[0][0], columns[-1][0]
         square((first + last) / 2, last - first + _SQUARE)

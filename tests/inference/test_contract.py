@@ -24,6 +24,8 @@ def by_hand(graph, labels):
             score = sum(factor.edges[t - 1, path[t - 1], path[t]] for t in range(1, len(path)))
         elif isinstance(factor, pn.Counts):
             score = sum(row[min(path.count(label), len(row) - 1)] for label, row in enumerate(factor.table))
+        elif isinstance(factor, pn.Table):
+            score = factor.scores[tuple(path[t] for t in factor.positions)]
         elif isinstance(factor, pn.Global):
             score = factor.function(list(labels))
         else:

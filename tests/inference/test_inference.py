@@ -188,8 +188,8 @@ graph.decode("exact")
 def test_a_huge_intersection_is_refused_with_advice():
     graph = pn.FactorGraph(range(20), [pn.Unary(np.eye(20)), *(pn.at_most(label, 1) for label in range(20))])
     with pytest.raises(pn.LimitError, match=r"'at most 1 0'.*at_leaves"):
-        graph.decode()
-    assert graph.decode("ilp").labels == list(range(20))
+        graph.decode("viterbi")
+    assert graph.decode("ilp").labels == graph.decode().labels == list(range(20))
 
 
 def test_the_intersection_is_trimmed_and_survives_new_weights():

@@ -15,7 +15,7 @@ graph = pn.FactorGraph(range(34), [], 1000)
 for attempt in (
     lambda: pn.FactorGraph(range(10**6), [], 1),
     lambda: pn.Automaton.from_step(range(34), 0, lambda state, label: (state * 34 + label, 0.0)),
-    lambda: graph.with_factors(*(pn.at_most(label, 1) for label in range(34))).decode(),
+    lambda: graph.with_factors(*(pn.at_most(label, 1) for label in range(34))).decode("viterbi"),
     lambda: pn.MarkovChain(order=9).fit([[0]], [[0]], range(34)),
     lambda: pn.at_most(0, 10**10),
     lambda: pn.pattern("a .{40}$"),

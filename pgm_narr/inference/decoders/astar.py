@@ -1,4 +1,4 @@
-"""A* search, in plain NumPy: a good place to start an algorithm of your own."""
+"""A* search."""
 
 import heapq
 from itertools import count
@@ -19,7 +19,9 @@ def astar(lattice: Lattice, time_limit: float | None = None, node_limit: int | N
         if search.spent or not lookahead.step(search.floor - search.leaf_bound):
             break
     counters, numbers, expanded = lattice.counters, count(), set()
+    local = lookahead.borrowed()  # under it, no table has anything above 0 to add
     no_counts = np.zeros(len(counters), int)
+    mergeable = not lattice.leaves
     queue: list[tuple[Any, ...]] = [
         (-search.with_leaves(lookahead.bound), next(numbers), (), 0.0, lattice.start, no_counts)
     ]
@@ -30,11 +32,11 @@ def astar(lattice: Lattice, time_limit: float | None = None, node_limit: int | N
             whole = np.array([path], int)
             search.offer(lattice.score_paths(whole), whole)
             continue
-        if not lattice.leaves:  # the first prefix to reach a state and counts is the best one there
+        if mergeable:  # the first prefix to reach a state and counts is the best one there
             if (t, state, counts.tobytes()) in expanded:
                 continue
             expanded.add((t, state, counts.tobytes()))
-        scores, states = score + lattice.arc_scores(t, state), lattice.next_state[state]
+        scores, states = score + lattice.weights[state] + local[t, lattice.context[state]], lattice.next_state[state]
         new_counts = np.minimum(counts + counters.counted.T, counters.caps)  # labels × counters
         bounds = scores + lookahead.completions[t + 1][states]
         bounds += lookahead.count_bounds[t + 1][np.arange(len(counters)), new_counts].sum(axis=1)

@@ -13,8 +13,9 @@ def beam(
     """Keep the `width` best prefixes at each position; ties go to the earlier prefix, then the earlier label.
 
     By default it is the thesis's beam: counts and global factors only rescore the survivors at the end. `merge` keeps
-    one prefix for each state and set of counts. `lookahead` ranks prefixes by a bound on their best completion, and so
-    can report an upper bound. With `trace`, `stats["survivors"]` has each position's (parent rows, label numbers).
+    one prefix for each state, set of counts and labels of open tables. `lookahead` ranks prefixes by a bound on their
+    best completion, and so can report an upper bound. With `trace`, `stats["survivors"]` has each position's (parent
+    rows, label numbers).
     """
     width = checks.whole(width, "width", limit="BEAM_WIDTH")
     limits.check("LATTICE_CELLS", width * lattice.length, f"a beam of {width:,} over {lattice.length:,} positions")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pgm_narr.core import limits
+from pgm_narr.inference.precision import settled
 from pgm_narr.lattice import Decoding, Lattice
 
 _BATCH = 50_000
@@ -22,4 +23,4 @@ def enumerate_all(lattice: Lattice) -> Decoding:
             best, best_score = paths[scores.argmax()], scores.max()
     if best is None:
         raise lattice.infeasible()
-    return lattice.result(best, optimal=True, nodes=total)
+    return settled(lattice, [lattice.result(best, optimal=True, nodes=total)])[0]

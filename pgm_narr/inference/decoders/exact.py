@@ -11,7 +11,8 @@ from itertools import count
 import numpy as np
 
 from pgm_narr.core import checks, limits
-from pgm_narr.inference.folding import fold_leaf_automata
+from pgm_narr.inference.folding import fold_leaf_automata, unfold_counts
+from pgm_narr.inference.search.assignment import check_room
 from pgm_narr.inference.search.lookahead import Lookahead, Region
 from pgm_narr.inference.search.sweeps import Search
 from pgm_narr.lattice import Decoding, Lattice
@@ -33,7 +34,8 @@ def top_k(lattice: Lattice, k: int, time_limit: float | None = None, node_limit:
     """The `k` best sequences. `stats["complete"]` is false only if a limit stopped the proof of the list."""
     k = checks.whole(k, "k", limit="TOP_K")
     limits.check("LATTICE_CELLS", 4 * k * lattice.length, f"the best {k:,} over {lattice.length:,} positions")
-    lattice = fold_leaf_automata(lattice)  # inside the lattice they tighten every bound
+    lattice = fold_leaf_automata(unfold_counts(lattice))  # inside the lattice they tighten every bound
+    check_room(lattice)
     search = Search(lattice, k, time_limit, node_limit)
     numbers = count()
     regions: list[tuple[float, int, Region | None]] = [(-math.inf, next(numbers), None)]  # highest bound first
@@ -55,8 +57,8 @@ def top_k(lattice: Lattice, k: int, time_limit: float | None = None, node_limit:
 def _explore(search: Search, lookahead: Lookahead, bound: float, schedule: tuple[tuple[int, int], ...]) -> float:
     """Work on one region, and return a bound on what is still unexamined in it."""
     lattice = search.lattice
-    merge = search.k == 1 and not lattice.leaves
-    for steps, width in (*schedule, (0, _WIDE_FOR_LEAVES)) if lattice.leaves else schedule:
+    merge = search.k == 1 and not lattice.opaque
+    for steps, width in (*schedule, (0, _WIDE_FOR_LEAVES)) if lattice.opaque else schedule:
         for _ in range(steps):
             if search.spent or not lookahead.step(search.floor - search.leaf_bound):
                 break
@@ -83,7 +85,7 @@ def _split(lookahead: Lookahead) -> list[Region]:
         counter = doubt.argmax()
         below, above = table.copy(), table.copy()
         below[counter, counters.caps[counter] :] = above[counter, : counters.caps[counter]] = -np.inf
-        return [Region(local, half, lookahead.multipliers) for half in (below, above)]
+        return [Region(local, half, lookahead.multipliers, lookahead.lent) for half in (below, above)]
 
     best_local = local.max(axis=1)
     uses = np.array([np.bincount(column, minlength=local.shape[2]) for column in paths.T])
@@ -91,4 +93,4 @@ def _split(lookahead: Lookahead) -> list[Region]:
     ranked = np.lexsort((-best_local[position], -uses[position], best_local[position] == -np.inf))
     halves = [local.copy(), local.copy()]
     halves[0][position, :, ranked[1::2]] = halves[1][position, :, ranked[::2]] = -np.inf
-    return [Region(half, table, lookahead.multipliers) for half in halves]
+    return [Region(half, table, lookahead.multipliers, lookahead.lent) for half in halves]

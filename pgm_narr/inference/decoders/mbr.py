@@ -5,11 +5,11 @@ import numpy as np
 from pgm_narr.factors import Unary
 from pgm_narr.inference.allowed import hard_parts
 from pgm_narr.inference.decoders.auto import auto
-from pgm_narr.inference.posteriors.auto import PARTICLES, posterior
+from pgm_narr.inference.posteriors.auto import auto as posterior
 from pgm_narr.lattice import Decoding, Lattice
 
 
-def mbr(lattice: Lattice, particles: int = PARTICLES, seed: int | None = 0) -> Decoding:
+def mbr(lattice: Lattice, particles: int | None = None, seed: int | None = 0) -> Decoding:
     """The allowed sequence with the fewest expected errors. It need not have the highest score."""
     found = posterior(lattice, particles, seed)
     path = found.marginals.argmax(axis=1)

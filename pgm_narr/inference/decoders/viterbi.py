@@ -3,6 +3,7 @@
 import numpy as np
 
 from pgm_narr.inference.kernels.best_paths import best_path
+from pgm_narr.inference.precision import settled
 from pgm_narr.lattice import Decoding, Lattice
 
 
@@ -13,4 +14,5 @@ def viterbi(lattice: Lattice) -> Decoding:
     score = float(completions[0, lattice.start])
     if score == -np.inf:
         raise lattice.infeasible()
-    return Decoding(lattice.labels.names(path), score, score, True, {"nodes": lattice.length * lattice.n_states})
+    stats = {"nodes": lattice.length * lattice.n_states}
+    return settled(lattice, [Decoding(lattice.labels.names(path), score, score, True, stats)])[0]

@@ -1,10 +1,15 @@
-"""The best path through the composed lattice, and the best completion of every state."""
+"""The best path through the composed lattice.
+
+A backward pass finds each state's best completion. The same sums in the same order then find the best arcs again from
+the start, so no back-pointers are kept.
+"""
 
 import numpy as np
 
 from pgm_narr.core.jit import kernel
-from pgm_narr.inference.kernels.simd import max_plus
-from pgm_narr.lattice.machine import Machine
+from pgm_narr.factors.immutable import frozen
+from pgm_narr.inference.kernels.simd import group_max_plus
+from pgm_narr.lattice.machine import Arcs, Machine
 
 
 def best_path(machine: Machine, local: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -18,47 +23,34 @@ def best_paths(machine: Machine, local: np.ndarray, offsets: np.ndarray) -> tupl
     longest = len(local) if len(offsets) == 2 else np.diff(offsets).max(initial=0)
     scores, paths = np.empty(len(offsets) - 1), np.empty(len(local), np.int32)
     completions = np.empty((longest + 1, len(machine.final)))
-    _decode(local, offsets, *machine.tables, np.zeros((1, machine.padded.shape[1])), completions, scores, paths)
+    _decode(machine.arcs, frozen(local), offsets, completions, scores, paths)
     return scores, paths, completions
 
 
 @kernel
 def _decode(
-    local: np.ndarray,
-    offsets: np.ndarray,
-    next_state: np.ndarray,
-    weights: np.ndarray,
-    final: np.ndarray,
-    context: np.ndarray,
-    order: np.ndarray,
-    group_starts: np.ndarray,
-    onward: np.ndarray,
-    completions: np.ndarray,
-    scores: np.ndarray,
-    paths: np.ndarray,
+    arcs: Arcs, local: np.ndarray, offsets: np.ndarray, completions: np.ndarray, scores: np.ndarray, paths: np.ndarray
 ) -> None:
-    n_labels = local.shape[2]
+    next_state, weights, final, context, order, group_starts = arcs
+    n_labels, onward = local.shape[2], np.zeros((1, weights.shape[1]))
     for story in range(len(scores)):
         first, length = offsets[story], offsets[story + 1] - offsets[story]
         for state in range(len(final)):
             completions[length, state] = final[state]
         for t in range(length - 1, -1, -1):
-            here, later, now = local[first + t], completions[t + 1], completions[t]
+            at, later = np.uint64(first + t), np.uint64(t + 1)
             for group in range(len(group_starts) - 1):
                 leader = order[group_starts[group]]
-                row, targets = here[context[leader]], next_state[leader]
+                row = context[leader]
                 for label in range(n_labels):
-                    onward[0, label] = row[label] + later[targets[label]]
-                for state in order[group_starts[group] : group_starts[group + 1]]:
-                    now[state] = max_plus(weights, state, onward, 0)
-        scores[story] = completions[0, 0]
-        state = 0
-        for t in range(length):  # the same sums in the same order find the best arc again, with no back-pointers
-            row, later, best = local[first + t, context[state]], completions[t + 1], completions[t, state]
-            label = 0
-            while (
-                label < n_labels - 1 and weights[state, label] + (row[label] + later[next_state[state, label]]) < best
-            ):
-                label += 1
-            paths[first + t] = label
-            state = next_state[state, label]
+                    onward[0, label] = local[at, row, label] + completions[later, next_state[leader, label]]
+                group_max_plus(weights, order, group_starts[group], group_starts[group + 1], onward, completions, t)
+        scores[story], here = completions[0, 0], np.uint32(0)
+        for t in range(length):
+            at, later, row, chosen = np.uint64(first + t), np.uint64(t + 1), context[here], 0
+            for label in range(n_labels):
+                rest = local[at, row, label] + completions[later, next_state[here, label]]
+                if weights[here, label] + rest >= completions[t, here]:
+                    chosen = label
+                    break
+            paths[at], here = chosen, next_state[here, chosen]

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_narr.core.jit import inlined, kernel
-from pgm_narr.inference.kernels.simd import add_scaled, dot
-from pgm_narr.lattice.machine import Machine
-
-_TINY = 1e-200  # far above what underflow can lose, and its inverse is far from overflow
+from pgm_narr.core.jit import kernel
+from pgm_narr.factors.immutable import frozen
+from pgm_narr.inference.kernels import in_logs
+from pgm_narr.inference.kernels.in_logs import TINY, Tallies
+from pgm_narr.inference.kernels.simd import add_scaled, group_dot
+from pgm_narr.lattice.machine import Arcs, Machine
 
 
 class Expectations(NamedTuple):
@@ -21,210 +22,141 @@ class Expectations(NamedTuple):
     local: np.ndarray  # positions × context × labels: marginals
     arcs: np.ndarray  # states × labels: expected uses over all stories, if asked for
     final: np.ndarray  # states: expected endings over all stories
-    local_entropy: np.ndarray  # for each story: log Z less the expected local score
+
+
+class _Scaled(NamedTuple):
+    """Scores as probabilities, each table or position divided by its largest."""
+
+    weights: np.ndarray
+    local: np.ndarray
+    futures: np.ndarray  # positions + 1 × states, for one story at a time
+    rescale: np.ndarray  # positions + 1: one over the largest of those futures
 
 
 def expectations(
     machine: Machine, local: np.ndarray, offsets: np.ndarray | None = None, arcs: bool = False
 ) -> Expectations:
     """For one story, or for several laid end to end in `local` and starting at `offsets`."""
-    return _run(machine, local, np.array([0, len(local)]) if offsets is None else offsets, arcs, forward=True)[0]
+    offsets = np.array([0, len(local)]) if offsets is None else offsets
+    scaled, peaks = _scaled(machine, local, int(np.diff(offsets).max(initial=0)))
+    tallies = in_logs.tallies(machine, scaled.local, arcs)  # each position's marginals replace its scaled scores
+    log_partition, safe = _each_story(machine.arcs, scaled, frozen(local), peaks, offsets, tallies)
+    if arcs:
+        tallies.arcs[:] *= scaled.weights
+    for story in np.flatnonzero(~safe):
+        rows = slice(offsets[story], offsets[story + 1])
+        steps, shift = in_logs.plain_steps(local[rows])
+        futures = in_logs.futures(machine, steps)
+        in_logs.flow(machine, steps, futures, tallies._replace(local=tallies.local[rows]))
+        log_partition[story] = futures[0, 0] + shift
+    return Expectations(log_partition, tallies.local, tallies.arcs[:, : local.shape[2]], tallies.final)
 
 
 def log_futures(machine: Machine, local: np.ndarray) -> tuple[float, np.ndarray]:
     """Log Z, and the log sum of each (position, state)'s futures, up to a constant for each position."""
-    found, futures, in_logs = _run(machine, local, np.array([0, len(local)]), arcs=False, forward=False)
-    with np.errstate(divide="ignore"):
-        return float(found.log_partition[0]), futures if in_logs else np.log(futures)
+    scaled, peaks = _scaled(machine, local, len(local))
+    log_sum, safe = _backward(machine.arcs, scaled, frozen(local), 0, len(local))
+    if safe:
+        with np.errstate(divide="ignore"):
+            return log_sum + float(peaks.sum()), np.log(scaled.futures)
+    steps, shift = in_logs.plain_steps(local)
+    futures = in_logs.futures(machine, steps)
+    return float(futures[0, 0] + shift), futures
 
 
-def _run(
-    machine: Machine, local: np.ndarray, offsets: np.ndarray, arcs: bool, forward: bool
-) -> tuple[Expectations, np.ndarray, bool]:
-    scaled, shift = machine.scaled
-    lengths = np.diff(offsets)
-    futures = np.empty((lengths.max(initial=0) + 1, len(scaled)))
-    marginals, totals = np.empty(local.shape), np.empty((len(lengths), 2))
-    uses, endings = np.zeros(scaled.shape if arcs else (0, 0)), np.zeros(len(scaled))
-    _scaled(local, offsets, *machine.tables, scaled, shift, forward, futures, marginals, uses, endings, totals)
-    if arcs:
-        uses *= scaled
-    unsafe = np.flatnonzero(np.isnan(totals[:, 0]))
-    for story in unsafe:
-        rows = slice(offsets[story], offsets[story + 1])
-        totals[story] = _in_logs(local[rows], *machine.tables[:4], futures, marginals[rows], uses, endings)
-    return (
-        Expectations(totals[:, 0], marginals, uses[:, : local.shape[2]], endings, totals[:, 1]),
-        futures,
-        len(unsafe) > 0,
-    )
+def _scaled(machine: Machine, local: np.ndarray, longest: int) -> tuple[_Scaled, np.ndarray]:
+    """Also the log of all that each position was divided by."""
+    (weights, shift), (lowered, peaks) = machine.scaled, in_logs.less_peaks(local)
+    futures = np.empty((longest + 1, len(weights)))
+    return _Scaled(weights, np.exp(lowered, out=lowered), futures, np.empty(longest + 1)), peaks + shift
 
 
 @kernel
-def _scaled(
-    local: np.ndarray,
-    offsets: np.ndarray,
-    next_state: np.ndarray,
-    weights: np.ndarray,
-    final: np.ndarray,
-    context: np.ndarray,
-    order: np.ndarray,
-    group_starts: np.ndarray,
-    scaled: np.ndarray,
-    shift: float,
-    forward: bool,
-    futures: np.ndarray,
-    marginals: np.ndarray,
-    uses: np.ndarray,
-    endings: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    """Fill in each story's (log Z, local entropy), or NaN where the sums are unsafe."""
-    n_states, n_labels, cells = len(final), local.shape[2], local.shape[1] * local.shape[2]
-    flat_local, flat = local.reshape(len(local), cells), marginals.reshape(len(local), cells)
-    onward, mass = np.zeros((1, scaled.shape[1])), np.zeros((1, scaled.shape[1]))
-    peaks, rescale = np.empty(len(futures)), np.empty(len(futures))
-    here, there, flows = np.empty(n_states), np.empty(n_states), np.empty(cells)
-    final_peak = -1e300
-    for state in range(n_states):
-        final_peak = max(final_peak, final[state])
-
-    for story in range(len(totals)):
+def _each_story(
+    arcs: Arcs, scaled: _Scaled, local: np.ndarray, peaks: np.ndarray, offsets: np.ndarray, tallies: Tallies
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each story's log Z, and whether its sums were safe. Only safe stories are tallied."""
+    log_partition, safe = np.empty(len(offsets) - 1), np.empty(len(offsets) - 1, np.bool_)
+    for story in range(len(safe)):
         first, length = offsets[story], offsets[story + 1] - offsets[story]
-        safe, log_scale, peak_sum = True, final_peak + shift * length, 0.0
-        for state in range(n_states):
-            futures[length, state] = np.exp(final[state] - final_peak)
-            safe &= (futures[length, state] >= _TINY) | (final[state] == -np.inf)
-        rescale[length] = 1.0
-        for t in range(length - 1, -1, -1):
-            peak = -1e300
-            for cell in range(cells):
-                peak = max(peak, flat_local[first + t, cell])
-            for cell in range(cells):  # `marginals` holds the scaled local scores until the forward pass
-                flat[first + t, cell] = np.exp(flat_local[first + t, cell] - peak)
-            later, now, largest = futures[t + 1], futures[t], _TINY
-            for group in range(len(group_starts) - 1):
-                leader = order[group_starts[group]]
-                row, targets = marginals[first + t, context[leader]], next_state[leader]
-                for label in range(n_labels):
-                    onward[0, label] = row[label] * (later[targets[label]] * rescale[t + 1])
-                for state in order[group_starts[group] : group_starts[group + 1]]:
-                    total = dot(scaled, state, onward, 0)
-                    now[state], largest = total, max(largest, total)
-                    if total < _TINY:  # safe only if the state truly has no future
-                        for label in range(n_labels):
-                            score = weights[state, label] + local[first + t, context[state], label]
-                            safe &= (score == -np.inf) | (later[targets[label]] == 0)
-            if not safe:
-                break
-            peaks[t], rescale[t] = peak, 1 / largest
-            peak_sum += peak
-            log_scale += np.log(largest)
-        if not safe:
-            totals[story, 0] = np.nan
-            continue
-        log_scale += np.log(futures[0, 0] * rescale[0])
-        totals[story, 0], totals[story, 1] = log_scale + peak_sum, log_scale
-        if not forward or log_scale == -np.inf:
-            continue
-
-        here[:] = 0.0
-        here[0] = 1.0
-        for t in range(length):
-            later, now = futures[t + 1], futures[t]
-            there[:] = 0.0
-            flows[:] = 0.0
-            for group in range(len(group_starts) - 1):
-                leader = order[group_starts[group]]
-                row, targets = marginals[first + t, context[leader]], next_state[leader]
-                for label in range(n_labels):
-                    onward[0, label] = row[label] * (later[targets[label]] * rescale[t + 1])
-                    mass[0, label] = 0.0
-                for state in order[group_starts[group] : group_starts[group + 1]]:
-                    if here[state] > 0:
-                        share = here[state] / now[state]
-                        add_scaled(mass, 0, scaled, state, share)
-                        if len(uses):
-                            add_scaled(uses, state, onward, 0, share)
-                into = flows[context[leader] * n_labels :]
-                for label in range(n_labels):
-                    flow = mass[0, label] * onward[0, label]
-                    into[label] += flow
-                    there[targets[label]] += flow
-            expected = 0.0
-            for cell in range(cells):
-                flat[first + t, cell] = min(flows[cell], 1.0)
-                expected += flows[cell] * (max(flat_local[first + t, cell], -1e300) - peaks[t])
-            totals[story, 1] -= expected
-            here, there = there, here
-        for state in range(n_states):
-            endings[state] += here[state]
-
-
-@inlined
-def arc_shares(
-    weights: np.ndarray, local: np.ndarray, targets: np.ndarray, futures: np.ndarray, terms: np.ndarray
-) -> tuple[float, float]:
-    """Fill `terms` with each arc's weight relative to the best one's. Returns the best log weight, and their sum."""
-    peak, total = -1e300, 0.0
-    for label in range(len(terms)):
-        terms[label] = weights[label] + local[label] + futures[targets[label]]
-        peak = max(peak, terms[label])
-    for label in range(len(terms)):
-        terms[label] = np.exp(terms[label] - peak) if terms[label] > peak - 700 else 0.0
-        total += terms[label]
-    return peak, total
+        log_sum, safe[story] = _backward(arcs, scaled, local, first, length)
+        if safe[story] and log_sum > -np.inf:
+            _forward(arcs, scaled, first, length, tallies)
+        for t in range(first, first + length):
+            log_sum += peaks[t]
+        log_partition[story] = log_sum
+    return log_partition, safe
 
 
 @kernel
-def _in_logs(
-    local: np.ndarray,
-    next_state: np.ndarray,
-    weights: np.ndarray,
-    final: np.ndarray,
-    context: np.ndarray,
-    futures: np.ndarray,
-    marginals: np.ndarray,
-    uses: np.ndarray,
-    endings: np.ndarray,
-) -> tuple[float, float]:
-    length, n_states, n_labels = len(local), len(final), local.shape[2]
-    terms, log_scale = np.empty(n_labels), 0.0
-    for state in range(n_states):
-        futures[length, state] = final[state]
+def _backward(arcs: Arcs, scaled: _Scaled, local: np.ndarray, first: int, length: int) -> tuple[float, bool]:
+    """Fill in the futures. Returns the log of the scaled sum over all paths, and whether underflow spared it."""
+    next_state, weights, final, context, order, group_starts = arcs
+    odds, local_odds, futures, rescale = scaled
+    n_labels, onward, log_scale = local.shape[2], np.zeros((1, odds.shape[1])), -1e300
+    for state in range(len(final)):
+        log_scale = max(log_scale, final[state])
+    for state in range(len(final)):
+        futures[length, state] = np.exp(final[state] - log_scale)
+        if futures[length, state] < TINY and final[state] > -np.inf:
+            return 0.0, False
+    rescale[length] = 1.0
     for t in range(length - 1, -1, -1):
-        largest = -np.inf
-        for state in range(n_states):
-            peak, total = arc_shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
-            futures[t, state] = peak + np.log(total)
-            largest = max(largest, futures[t, state])
-        if largest == -np.inf:
-            return -np.inf, 0.0
-        for state in range(n_states):
-            futures[t, state] -= largest
-        log_scale += largest
-    log_partition = log_scale + futures[0, 0]
-    if log_partition == -np.inf:
-        return -np.inf, 0.0
-
-    here, expected = np.zeros(n_states), 0.0
-    here[0] = 1.0
-    marginals[:] = 0.0
-    for t in range(length):
-        there = np.zeros(n_states)
-        for state in range(n_states):
-            if here[state] == 0:
-                continue
-            peak, total = arc_shares(weights[state], local[t, context[state]], next_state[state], futures[t + 1], terms)
+        at, later, scale, largest = np.uint64(first + t), np.uint64(t + 1), rescale[t + 1], TINY
+        for group in range(len(group_starts) - 1):
+            leader = order[group_starts[group]]
+            row = context[leader]
             for label in range(n_labels):
-                flow = here[state] * terms[label] / total
-                if flow > 0:
-                    there[next_state[state, label]] += flow
-                    marginals[t, context[state], label] = min(marginals[t, context[state], label] + flow, 1.0)
-                    expected += flow * local[t, context[state], label]
-                    if len(uses):
-                        uses[state, label] += flow
-        here = there
-    for state in range(n_states):
+                onward[0, label] = local_odds[at, row, label] * (futures[later, next_state[leader, label]] * scale)
+            group_dot(odds, order, group_starts[group], group_starts[group + 1], onward, futures, t)
+        for state in range(len(final)):
+            largest = max(largest, futures[t, state])
+            if futures[t, state] < TINY:  # safe only if the state truly has no future
+                for label in range(n_labels):
+                    allowed = weights[state, label] + local[at, context[state], label] > -np.inf
+                    if allowed and futures[later, next_state[state, label]] > 0:
+                        return 0.0, False
+        rescale[t] = 1 / largest
+        log_scale += np.log(largest)
+    return log_scale + np.log(futures[0, 0] * rescale[0]), True
+
+
+@kernel
+def _forward(arcs: Arcs, scaled: _Scaled, first: int, length: int, tallies: Tallies) -> None:
+    """Share each state's probability among its arcs. The tally of an arc still lacks its scaled weight."""
+    next_state, _, final, context, order, group_starts = arcs
+    odds, local_odds, futures, rescale = scaled
+    marginals, uses, endings = tallies
+    n_contexts, n_labels = local_odds.shape[1:]
+    onward, mass = np.zeros((1, odds.shape[1])), np.zeros((1, odds.shape[1]))
+    here, shares, flows = np.zeros(len(final)), np.empty(len(final)), np.zeros((n_contexts, n_labels))
+    here[0] = 1.0
+    for t in range(length):
+        at, later, scale = np.uint64(first + t), np.uint64(t + 1), rescale[t + 1]
+        for state in range(len(final)):
+            shares[state], here[state] = here[state] / max(futures[t, state], TINY), 0.0
+        for group in range(len(group_starts) - 1):
+            member, stop = group_starts[group], group_starts[group + 1]
+            leader = order[member]
+            row = context[leader]
+            for label in range(n_labels):
+                onward[0, label] = local_odds[at, row, label] * (futures[later, next_state[leader, label]] * scale)
+                mass[0, label] = 0.0
+            for each in range(member, stop if len(uses) else member):
+                if shares[order[each]] > 0:
+                    add_scaled(uses, order[each], onward, (0,), (shares[order[each]],))
+            while member + 4 <= stop:
+                a, b, c, d = order[member], order[member + 1], order[member + 2], order[member + 3]
+                add_scaled(mass, 0, odds, (a, b, c, d), (shares[a], shares[b], shares[c], shares[d]))
+                member += 4
+            for each in range(member, stop):
+                add_scaled(mass, 0, odds, (order[each],), (shares[order[each]],))
+            for label in range(n_labels):
+                flow = mass[0, label] * onward[0, label]
+                flows[row, label] += flow
+                here[next_state[leader, label]] += flow
+        for each in range(n_contexts):
+            for label in range(n_labels):
+                marginals[at, each, label], flows[each, label] = min(flows[each, label], 1.0), 0.0
+    for state in range(len(final)):
         endings[state] += here[state]
-    return log_partition, log_partition - expected

@@ -1,7 +1,10 @@
 """Kernels that grow a set of prefixes by one position. `Prefixes` drives them.
 
-A prefix is a score and a key: its automaton state, then its packed counts (see `Counters`).
+A prefix is a score and a key. The key is a few words: the automaton's state, then the packed counts (see `Counters`),
+then the labels that open tables have read so far. Prefixes with equal keys have the same futures.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,75 +14,110 @@ from pgm_narr.inference.kernels.simd import above, lowest_bit
 LABEL_BITS = 32  # a child's link holds its parent's row, then its label
 
 
+class Space(NamedTuple):
+    """All that is fixed during a sweep. It is flat because numba takes nested tuples slowly."""
+
+    local: np.ndarray
+    next_state: np.ndarray  # this and the next three: as in `Machine`
+    weights: np.ndarray
+    context: np.ndarray
+    group: np.ndarray
+    fields: np.ndarray  # this and the next two: as in `Counters`
+    label_starts: np.ndarray
+    of_label: np.ndarray
+    reads: (
+        np.ndarray
+    )  # by position, for each end of a table: its memory's word, shift and mask; first row; whether last
+    read_starts: np.ndarray  # positions + 1
+    gains: np.ndarray  # what each label gains at an end: a row for each content of its memory
+    onward: np.ndarray  # scratch: a padded row for each group of states, and one more
+
+
+Parents = tuple[np.ndarray, np.ndarray]  # scores and keys
+Future = tuple[np.ndarray, np.ndarray]  # at the next position: a value for each state, and for each counter's count
+Children = tuple[np.ndarray, np.ndarray]  # bounds and links
+
+
 def unpacked(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Parents' rows and labels."""
     return links >> LABEL_BITS, links & ((1 << LABEL_BITS) - 1)
 
 
 @inlined
-def count_of(keys: np.ndarray, row: int, fields: np.ndarray, counter: int) -> int:
-    return (keys[row, np.uint64(fields[counter, 0])] >> fields[counter, 1]) & fields[counter, 2]
+def _field(keys: np.ndarray, row: int, fields: np.ndarray, field: int) -> int:
+    return (keys[row, np.uint64(fields[field, 0])] >> fields[field, 1]) & fields[field, 2]
+
+
+@inlined
+def _weigh_counts(
+    keys: np.ndarray, parent: int, fields: np.ndarray, count_bounds: np.ndarray, rises: np.ndarray
+) -> tuple[float, int]:
+    """Fill in what each counter gains by counting. Returns their sum if none does, and how many are lost unless so."""
+    total, urgent = 0.0, 0
+    for counter in range(len(rises)):
+        count = _field(keys, parent, fields, counter)
+        stay = count_bounds[counter, np.uint64(count)]
+        rises[counter] = count_bounds[counter, np.uint64(min(count + 1, fields[counter, 3]))]
+        if stay > -np.inf:
+            total += stay
+            rises[counter] -= stay
+        else:
+            urgent += 1
+    return total, urgent
 
 
 @kernel
 def children(
-    scores: np.ndarray,
-    keys: np.ndarray,
-    parent: int,
-    stride: int,
+    space: Space,
+    t: int,
+    parents: Parents,
+    future: Future,
     cut: float,
-    local: np.ndarray,
-    completions: np.ndarray,
-    count_bounds: np.ndarray,
-    next_state: np.ndarray,
-    weights: np.ndarray,
-    context: np.ndarray,
-    group: np.ndarray,
-    fields: np.ndarray,
-    label_starts: np.ndarray,
-    of_label: np.ndarray,
-    onward: np.ndarray,
-    bounds: np.ndarray,
-    links: np.ndarray,
-    size: int,
+    stride: int,
+    found: Children,
+    at: tuple[int, int],
 ) -> tuple[int, int]:
-    """Append the children whose bound is above `cut`, from `parent` on, until the buffer is full.
+    """Append the children whose bound is above `cut`, until `found` is full. `at` is the next parent and free slot.
 
     A child's bound is its score, plus the best completion of its state, plus the best that each counter can still get.
-    `onward` is scratch space: a row for each group of states, and one more. Returns the next parent and the new size.
+    Returns the new `at`.
     """
-    n_labels, n_counters = local.shape[1], len(count_bounds)
-    adjusted, gains = len(onward) - 1, np.empty(n_counters)
-    ready = np.zeros(adjusted, np.bool_)
+    local, next_state, weights, context, group, fields, label_starts, of_label, reads, read_starts, gains, onward = (
+        space
+    )
+    (scores, keys), (completions, count_bounds), (bounds, links), (parent, size) = parents, future, found, at
+    n_labels, own, first_read, last_read = (
+        local.shape[2],
+        np.uint64(len(onward) - 1),
+        read_starts[t],
+        read_starts[t + 1],
+    )
+    rises, ready = np.empty(len(count_bounds)), np.zeros(len(onward), np.bool_)
     while parent < len(scores) and size + n_labels < len(bounds):
         state, base = np.uint64(keys[parent, 0]), scores[parent]
         row = np.uint64(group[state])
-        if not ready[row]:
+        if not ready[row]:  # what the states of a group share
             ready[row] = True
             for label in range(n_labels):
-                onward[row, label] = local[context[state], label] + completions[next_state[state, label]]
-        if n_counters:
-            urgent = 0  # counters that are lost unless this very label counts towards them
-            for counter in range(n_counters):
-                count = count_of(keys, parent, fields, counter)
-                stay = count_bounds[counter, np.uint64(count)]
-                gains[counter] = count_bounds[counter, np.uint64(min(count + 1, fields[counter, 3]))]
-                if stay > -np.inf:
-                    base += stay
-                    gains[counter] -= stay
-                else:
-                    urgent += 1
+                onward[row, label] = local[t, context[state], label] + completions[next_state[state, label]]
+        if len(rises):  # what this parent's counts add
+            staying, urgent = _weigh_counts(keys, parent, fields, count_bounds, rises)
             for label in range(n_labels):
                 value, unmet = onward[row, label], urgent
                 for entry in range(label_starts[label], label_starts[label + 1]):
                     counter = of_label[entry]
-                    value += gains[counter]
-                    if urgent and count_bounds[counter, count_of(keys, parent, fields, counter)] == -np.inf:
+                    value += rises[counter]
+                    if urgent and count_bounds[counter, _field(keys, parent, fields, counter)] == -np.inf:
                         unmet -= 1
-                onward[adjusted, label] = -np.inf if unmet else value
-            row = np.uint64(adjusted)
+                onward[own, label] = -np.inf if unmet else value
+            row, base = own, base + staying
+        for read in range(first_read, last_read):  # and its open tables
+            line = np.uint64(reads[read, 3] + _field(keys, parent, reads, read))
+            for label in range(n_labels):
+                onward[own, label] = onward[row, label] + gains[line, label]
+            row = own
         first = 0
-        while first < n_labels:
+        while first < n_labels:  # 64 labels at a time
             passing = above(weights, state, onward, row, first, base, cut)
             blind = 2  # most parents have two children at most, and writing two unasked is cheaper than a branch
             while passing | (blind > 0):
@@ -95,25 +133,14 @@ def children(
 
 
 @kernel
-def extend(
-    scores: np.ndarray,
-    keys: np.ndarray,
-    links: np.ndarray,
-    local: np.ndarray,
-    next_state: np.ndarray,
-    weights: np.ndarray,
-    context: np.ndarray,
-    fields: np.ndarray,
-    label_starts: np.ndarray,
-    of_label: np.ndarray,
-    new_scores: np.ndarray,
-    new_keys: np.ndarray,
-) -> None:
+def extend(space: Space, t: int, parents: Parents, links: np.ndarray, grown: Parents) -> None:
     """The score and key of each child."""
+    local, next_state, weights, context, _, fields, label_starts, of_label, reads, read_starts, gains, _ = space
+    (scores, keys), (new_scores, new_keys), here = parents, grown, local[t]
     for child in range(len(links)):
         parent, label = np.uint32(links[child] >> LABEL_BITS), np.uint32(links[child])
         state = np.uint64(keys[parent, 0])
-        new_scores[child] = scores[parent] + (weights[state, label] + local[context[state], label])
+        new_scores[child] = scores[parent] + (weights[state, label] + here[context[state], label])
         new_keys[child, 0] = next_state[state, label]
     for word in range(1, keys.shape[1]):
         for child in range(len(links)):
@@ -123,9 +150,15 @@ def extend(
         entry = label_starts[label]
         while entry < label_starts[label + np.uint32(1)]:
             counter = of_label[entry]
-            below_cap = count_of(new_keys, child, fields, counter) < fields[counter, 3]
+            below_cap = _field(new_keys, child, fields, counter) < fields[counter, 3]
             new_keys[child, np.uint64(fields[counter, 0])] += below_cap << fields[counter, 1]
             entry += np.uint32(1)
+    for read in range(read_starts[t], read_starts[t + 1]):
+        for child in range(len(links)):
+            label, memory = np.uint32(links[child]), _field(new_keys, child, reads, read)
+            new_scores[child] += gains[reads[read, 3] + memory, label]
+            kept = 0 if reads[read, 4] else memory * local.shape[2] + label
+            new_keys[child, reads[read, 0]] += (kept - memory) << reads[read, 1]
 
 
 @kernel
@@ -184,3 +217,14 @@ def finish(scores: np.ndarray, keys: np.ndarray, final: np.ndarray, table: np.nd
         word, shift, mask, by_count = fields[counter, 0], fields[counter, 1], fields[counter, 2], table[counter]
         for row in range(len(scores)):
             scores[row] += by_count[np.uint64((keys[row, np.uint64(word)] >> shift) & mask)]
+
+
+@kernel
+def trace(links: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The labels of these survivors. `links` has every position's survivors, which begin at `starts`."""
+    paths, rows = np.empty((len(rows), len(starts) - 1), np.int32), rows.copy()
+    for t in range(paths.shape[1] - 1, -1, -1):
+        for each in range(len(rows)):
+            link = links[starts[t] + rows[each]]
+            rows[each], paths[each, t] = link >> LABEL_BITS, np.uint32(link)
+    return paths

@@ -4,6 +4,7 @@ Each takes C-contiguous float64 arrays whose rows are a multiple of LANES long.
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -11,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from pgm_narr.core.jit import inlined
 from pgm_narr.lattice.machine import LANES
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -35,49 +37,90 @@ def _splat(builder: Any, value: Any) -> Any:
     return vector
 
 
+def _rows(context: Any, builder: Any, kind: Any, array: Any, rows: Any) -> list[Any]:
+    return [_row(context, builder, kind, array, row)[0] for row in cgutils.unpack_tuple(builder, rows)]
+
+
+def _across(builder: Any, gather: Callable[..., Any], totals: list[Any]) -> list[Any]:
+    """Each vector's lanes gathered into one number. Four vectors share the work, as in a transposition."""
+
+    def folded(left: Any, right: Any, low: list[int], high: list[int]) -> Any:
+        masks = (ir.VectorType(ir.IntType(32), LANES)(lanes) for lanes in (low, high))
+        return gather(builder, *(builder.shuffle_vector(left, right, mask) for mask in masks))
+
+    four = (totals * 4)[:4]
+    pairs = [folded(*four[first : first + 2], [0, 4, 2, 6], [1, 5, 3, 7]) for first in (0, 2)]
+    whole = folded(*pairs, [0, 1, 4, 5], [2, 3, 6, 7])
+    return [builder.extract_element(whole, ir.IntType(32)(lane)) for lane in range(len(totals))]
+
+
 def _reduction(combine: Callable[..., Any], gather: Callable[..., Any], identity: float) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, chunks = _row(context, builder, signature.args[0], *arguments[:2])
-        right, _ = _row(context, builder, signature.args[2], *arguments[2:])
-        total = cgutils.alloca_once_value(builder, _VECTOR([identity] * LANES))
+        lefts = _rows(context, builder, signature.args[0], *arguments[:2])
+        right, chunks = _row(context, builder, signature.args[2], *arguments[2:])
+        totals = [cgutils.alloca_once_value(builder, _VECTOR([identity] * LANES)) for _ in lefts]
         with cgutils.for_range(builder, chunks) as loop:
-            term = combine(builder, _load(builder, left, loop.index), _load(builder, right, loop.index))
-            builder.store(gather(builder, builder.load(total), term), total)
-        lanes = [builder.extract_element(builder.load(total), ir.IntType(32)(lane)) for lane in range(LANES)]
-        while len(lanes) > 1:
-            lanes = [gather(builder, *pair) for pair in zip(lanes[::2], lanes[1::2], strict=True)]
-        return lanes[0]
+            shared = _load(builder, right, loop.index)
+            for left, total in zip(lefts, totals, strict=True):
+                term = combine(builder, _load(builder, left, loop.index), shared)
+                builder.store(gather(builder, builder.load(total), term), total)
+        results = _across(builder, gather, [builder.load(total) for total in totals])
+        return context.make_tuple(builder, signature.return_type, results)
 
     @intrinsic
-    def reduce_rows(typing_context: Any, left: Any, left_row: Any, right: Any, right_row: Any) -> Any:
-        return types.float64(left, types.intp, right, types.intp), generate
+    def reduce_rows(typing_context: Any, left: Any, rows: Any, right: Any, right_row: Any) -> Any:
+        result, rows = types.UniTuple(types.float64, len(rows)), types.UniTuple(types.intp, len(rows))
+        return result(left, rows, right, types.intp), generate
 
     return reduce_rows
+
+
+def _accumulation(combine: Callable[..., Any], gather: Callable[..., Any]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        into, chunks = _row(context, builder, signature.args[0], *arguments[:2])
+        sources = _rows(context, builder, signature.args[2], *arguments[2:4])
+        values = [_splat(builder, each) for each in cgutils.unpack_tuple(builder, arguments[4])]
+        with cgutils.for_range(builder, chunks) as loop:
+            pairs = zip(sources, values, strict=True)
+            terms = [combine(builder, _load(builder, source, loop.index), value) for source, value in pairs]
+            total = gather(builder, _load(builder, into, loop.index), reduce(partial(gather, builder), terms))
+            builder.store(total, builder.gep(into, [loop.index]), align=8)
+        return context.get_dummy_value()
+
+    @intrinsic
+    def accumulate(typing_context: Any, target: Any, target_row: Any, source: Any, rows: Any, values: Any) -> Any:
+        rows, values = types.UniTuple(types.intp, len(rows)), types.UniTuple(types.float64, len(rows))
+        return types.void(target, types.intp, source, rows, values), generate
+
+    return accumulate
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-max_plus = _reduction(ir.IRBuilder.fadd, _larger, float("-inf"))  # (left[i] + right[j]).max()
-dot = _reduction(ir.IRBuilder.fmul, ir.IRBuilder.fadd, 0.0)  # left[i] @ right[j]
+# Each takes a tuple of one row, or of four, which is faster.
+max_plus = _reduction(ir.IRBuilder.fadd, _larger, float("-inf"))  # (left[rows] + right[j]).max(axis=1)
+dot = _reduction(ir.IRBuilder.fmul, ir.IRBuilder.fadd, 0.0)  # left[rows] @ right[j]
+add_scaled = _accumulation(ir.IRBuilder.fmul, ir.IRBuilder.fadd)  # target[i] += values @ source[rows]
+raise_to = _accumulation(ir.IRBuilder.fadd, _larger)  # target[i] = max(target[i], each source[row] + its value)
 
 
-@intrinsic
-def add_scaled(typing_context: Any, target: Any, target_row: Any, source: Any, source_row: Any, scale: Any) -> Any:
-    """target[target_row] += scale * source[source_row]"""
+def _over_a_group(reduce_rows: Any) -> Any:
+    def over(matrix: Any, order: Any, first: int, stop: int, onward: Any, out: Any, row: int) -> None:
+        while first + 1 < stop:  # a short last batch repeats its last state
+            a, b = order[first], order[first + 1]
+            c, d = order[min(first + 2, stop - 1)], order[min(first + 3, stop - 1)]
+            out[row, a], out[row, b], out[row, c], out[row, d] = reduce_rows(matrix, (a, b, c, d), onward, 0)
+            first += 4
+        if first < stop:
+            out[row, order[first]] = reduce_rows(matrix, (order[first],), onward, 0)[0]
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        into, chunks = _row(context, builder, signature.args[0], *arguments[:2])
-        origin, _ = _row(context, builder, signature.args[2], *arguments[2:4])
-        scales = _splat(builder, arguments[4])
-        with cgutils.for_range(builder, chunks) as loop:
-            term = builder.fmul(scales, _load(builder, origin, loop.index))
-            place = builder.gep(into, [loop.index])
-            builder.store(builder.fadd(_load(builder, into, loop.index), term), place, align=8)
-        return context.get_dummy_value()
+    return inlined(over)
 
-    return types.void(target, types.intp, source, types.intp, types.float64), generate
+
+# For each state in order[first:stop]: out[row, state] = that state's row of the matrix, reduced with onward[0].
+group_max_plus, group_dot = _over_a_group(max_plus), _over_a_group(dot)
 
 
 @intrinsic

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference.kernels import frontier
+from pgm_narr.inference.kernels.frontier import Future
+from pgm_narr.inference.search.memories import Layout
 from pgm_narr.lattice import Lattice
 
-Future = tuple[np.ndarray, np.ndarray]  # for the next position: a value for each state, and for each counter's count
 NO_COUNTS = np.zeros((0, 1))
 _SAMPLE_STRIDE = 37  # a prime, so that it does not keep step with the labels
 
@@ -13,15 +15,20 @@ _SAMPLE_STRIDE = 37  # a prime, so that it does not keep step with the labels
 class Prefixes:
     """A child is named by its link (see `frontier.unpacked`). Its bound is its score plus the value of its future."""
 
-    def __init__(self, lattice: Lattice, local: np.ndarray, most: int) -> None:
-        """At `most` this many survive each position."""
-        self._machine, self._counters, self._local = lattice.machine, lattice.counters, local
-        self._arcs = (self._machine.next_state, self._machine.padded, self._machine.context)
-        self._counting = (self._counters.fields, self._counters.label_starts, self._counters.of_label)
-        self._scratch = np.zeros((len(self._machine.group_starts), self._machine.padded.shape[1]))
-        self.scores, self._keys = np.zeros(1), np.zeros((1, self._counters.key_words), np.int64)
+    def __init__(self, lattice: Lattice, most: int, local: np.ndarray, gains: np.ndarray, layout: Layout) -> None:
+        """At `most` this many survive each position. `gains` and `layout` are the tables' (see `memories`)."""
+        self._machine, self._counters, (reads, words) = lattice.machine, lattice.counters, layout
+        arcs, counters = self._machine.arcs, self._counters
+        self._space = frontier.Space(
+            frozen(local),
+            *(arcs.next_state, arcs.weights, arcs.context, self._machine.group),
+            *(counters.fields, counters.label_starts, counters.of_label),
+            *(reads, lattice.ends.position_starts, gains),
+            np.zeros((len(arcs.group_starts), arcs.weights.shape[1])),
+        )
+        self.scores, self._keys = np.zeros(1), np.zeros((1, words), np.int64)
         # Fresh memory costs page faults, so the positions share a few blocks.
-        self._unused = np.empty(lattice.length * most, np.int64)
+        self._history = self._unused = np.empty(lattice.length * most, np.int64)
         self._rows = [(self.scores[:0].copy(), self._keys[:0].copy())] * 2
         self._buffers = (np.empty(0),) * 3
         self.links: list[np.ndarray] = []  # the survivors at each position so far
@@ -31,11 +38,9 @@ class Prefixes:
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """The links and bounds of the best children above `floor`, and the bound at or under which others were cut.
 
-        With `merge`, only the best child with each state and set of counts is kept. The next call reuses the arrays.
+        With `merge`, only the best child with each key is kept. The next call reuses the arrays.
         """
-        scores, keys, local = self.scores, self._keys, self._local[len(self.links)]
-        n_labels = local.shape[1]
-        tables = (local, *future, *self._arcs, self._machine.group, *self._counting, self._scratch)
+        scores, t, n_labels = self.scores, len(self.links), self._space.local.shape[2]
         room = min(max(3 * width // 2, 2048), len(scores) * n_labels) + n_labels + 1
         if room > len(self._buffers[0]):
             self._buffers = np.empty(room), np.empty(room, np.int64), np.empty(room)
@@ -47,7 +52,9 @@ class Prefixes:
         while True:
             parent, size, cut = 0, 0, guess
             while parent < len(scores):
-                parent, size = frontier.children(scores, keys, parent, stride, cut, *tables, bounds, links, size)
+                parent, size = frontier.children(
+                    self._space, t, (scores, self._keys), future, cut, stride, (bounds, links), (parent, size)
+                )
                 if merge and size > 1:
                     size = frontier.merge_equal(self._extended(links[:size])[1], bounds, links)
                 if size > width:
@@ -66,9 +73,7 @@ class Prefixes:
         if size > len(self._rows[turn][0]):
             self._rows[turn] = np.empty(size), np.empty((size, self._keys.shape[1]), np.int64)
         grown = self._rows[turn][0][:size], self._rows[turn][1][:size]
-        frontier.extend(
-            self.scores, self._keys, links, self._local[len(self.links)], *self._arcs, *self._counting, *grown
-        )
+        frontier.extend(self._space, len(self.links), (self.scores, self._keys), links, grown)
         return grown
 
     def advance(self, links: np.ndarray) -> None:
@@ -78,13 +83,10 @@ class Prefixes:
         self.links.append(kept)
 
     def finish(self) -> np.ndarray:
-        """The scores of the whole sequences, with final weights and counts but without the leaves."""
+        """The scores of the whole sequences, under every factor but the opaque leaves."""
         frontier.finish(self.scores, self._keys, self._machine.final, self._counters.table, self._counters.fields)
         return self.scores
 
     def paths(self, rows: np.ndarray) -> np.ndarray:
         """The label numbers of these prefixes."""
-        paths = np.empty((len(rows), len(self.links)), np.int32)
-        for t in reversed(range(len(self.links))):
-            rows, paths[:, t] = frontier.unpacked(self.links[t][rows])
-        return paths
+        return frontier.trace(self._history, np.cumsum([0, *map(len, self.links)]), rows)

@@ -8,6 +8,8 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import SearchFailed
+from pgm_narr.inference.precision import settled
+from pgm_narr.inference.search import memories
 from pgm_narr.inference.search.lookahead import Lookahead, leaf_bound
 from pgm_narr.inference.search.prefixes import NO_COUNTS, Prefixes
 from pgm_narr.lattice import Decoding, Lattice
@@ -24,6 +26,7 @@ class Search:
         self.deadline = perf_counter() + seconds
         self.node_limit = math.inf if node_limit is None else checks.whole(node_limit, "node_limit", least=0)
         self.leaf_bound = leaf_bound(lattice)
+        self.layout = memories.layout(lattice)
         self.nodes = self.sweeps = 0
         self.best: list[tuple[float, tuple[int, ...]]] = []
         self.floor = -math.inf  # only a score above this is of interest
@@ -33,7 +36,7 @@ class Search:
         return self.nodes >= self.node_limit or perf_counter() >= self.deadline
 
     def with_leaves(self, bound: float) -> float:
-        """A bound on the lattice and counts, raised by what the leaves can add."""
+        """A bound on all else, raised by what the opaque leaves can add."""
         return bound + self.leaf_bound if bound > -math.inf else bound
 
     def _just_above(self, score: float) -> float:
@@ -53,15 +56,19 @@ class Search:
     def sweep(self, width: int, merge: bool, lookahead: Lookahead | None) -> float:
         """Grow the `width` best prefixes to the end, and return a bound on the sequences of interest that it lost."""
         lattice = self.lattice
-        self.prefixes = prefixes = Prefixes(lattice, lattice.local if lookahead is None else lookahead.local, width)
+        if lookahead is None:
+            scores = lattice.local, memories.gains(lattice, None, memories.ignored)
+        else:
+            scores = lookahead.borrowed(), memories.gains(lattice, lookahead.lent, memories.at_best)
+        self.prefixes = prefixes = Prefixes(lattice, width, *scores, self.layout)
         floor = -math.inf if lookahead is None else self.floor - self.leaf_bound
-        final, lost = lattice.machine.final, -math.inf
+        final, nothing, lost = lattice.final.copy(), np.zeros(lattice.n_states), -math.inf
         self.sweeps += 1
         for t in range(1, lattice.length + 1):
             if self.sweeps > 1 and self.spent:
                 return math.inf
             if lookahead is None:
-                future = final if t == lattice.length else np.zeros(len(final)), NO_COUNTS
+                future = final if t == lattice.length else nothing, NO_COUNTS
             else:
                 future = lookahead.completions[t], lookahead.count_bounds[t]
             links, _, cut = prefixes.children(future, width, floor, merge)
@@ -71,24 +78,24 @@ class Search:
                 return lost
             prefixes.advance(links)
             self.nodes += len(links)
-        scores = prefixes.finish()
-        if merge and lattice.leaves:  # a leaf might have preferred a prefix that was merged away
-            lost = max(lost, self.with_leaves(float(scores.max())))
-        return max(lost, self._score_leaves(scores))
+        totals = prefixes.finish()
+        if merge and lattice.opaque:  # a leaf might have preferred a prefix that was merged away
+            lost = max(lost, self.with_leaves(float(totals.max())))
+        return max(lost, self._score_leaves(totals))
 
     def _score_leaves(self, scores: np.ndarray) -> float:
         """Offer whole sequences, best first, until the rest cannot matter; return a bound on any left unscored."""
-        if self.k == 1 and not self.lattice.leaves:
+        if self.k == 1 and not self.lattice.opaque:
             order = np.array([scores.argmax()])
         else:
             order = np.argsort(-scores, kind="stable")
-        done, batch = 0, 1 if self.lattice.leaves else self.k
+        done, batch = 0, 1 if self.lattice.opaque else self.k
         while done < len(order) and (bound := self.with_leaves(float(scores[order[done]]))) > self.floor:
             if self.spent and (self.best or self.sweeps > 1):
                 return bound
             started, rows = perf_counter(), order[done : done + batch]
             paths = self.prefixes.paths(rows)
-            self.offer(scores[rows] + self.lattice.leaf_scores(paths), paths)
+            self.offer(scores[rows] + self.lattice.leaf_scores(paths, self.lattice.opaque), paths)
             done += batch
             if perf_counter() - started < 0.02:  # a slow function must not overrun the time limit
                 batch *= 2
@@ -103,7 +110,7 @@ class Search:
         top = self.best[0][0]
         bound = top if lost <= self._just_above(top) else float(lost)
         stats["nodes"] = self.nodes
-        return [
+        found = [
             Decoding(
                 self.lattice.labels.names(np.array(path, int)),
                 score,
@@ -113,3 +120,4 @@ class Search:
             )
             for score, path in self.best
         ]
+        return settled(self.lattice, found, self.k)
