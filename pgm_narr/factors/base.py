@@ -1,7 +1,6 @@
 """What every factor has: a name, a weight, and a way to line up with a graph's labels."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -43,12 +42,12 @@ class Factor(Saveable, Immutable):
     def _tables(self) -> list[np.ndarray]:
         raise NotImplementedError
 
-    @cached_property
+    @property
     def highest(self) -> float:
         """The largest of its unweighted scores, or 0."""
         return max(float(table.max(initial=0.0)) for table in self._tables())
 
-    @cached_property
+    @property
     def lowest(self) -> float:
         """The smallest of its unweighted scores that is not -inf, or 0."""
         return min(float(table.min(initial=0.0, where=table > -np.inf)) for table in self._tables())
@@ -77,9 +76,6 @@ class Factor(Saveable, Immutable):
     def _changed(self, **attributes: Any) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self) | attributes)
-        if not attributes.keys() <= {"name", "weight"}:  # other tables have other extremes
-            vars(twin).pop("highest", None)
-            vars(twin).pop("lowest", None)
         return twin
 
     def replace(self, *, name: str | None = None, weight: float | None = None) -> Self:

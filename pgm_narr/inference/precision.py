@@ -40,9 +40,10 @@ def magnitude(lattice: Lattice, score: float) -> float:
 def _most_gained(factor: Factor, length: int) -> float:
     if isinstance(factor, Table | Global):
         return factor.highest
-    if isinstance(factor, Unary) and factor.highest * length > SHARP / 100:
+    roughly = factor.highest * (len(factor.table) if isinstance(factor, Counts) else length + 1)
+    if isinstance(factor, Unary) and roughly > SHARP / 100:
         return float(factor.scores.max(axis=1, initial=0.0).sum())
-    return factor.highest * (len(factor.table) if isinstance(factor, Counts) else length + 1)
+    return roughly
 
 
 def unrounded(lattice: Lattice, size: float) -> "Unrounded | None":

@@ -108,7 +108,7 @@ def _subtract_paths(
     machine: Machine, local: np.ndarray, offsets: np.ndarray, paths: np.ndarray, gradients: Gradients
 ) -> np.ndarray:
     """The same where each story has just one such sequence."""
-    states, last = _follow(machine.next_state, paths.astype(np.int64), offsets.astype(np.int64))
+    states, last = _follow(machine.arcs.next_state, paths.astype(np.int64), offsets.astype(np.int64))
     cells, arcs = (np.arange(len(paths)), machine.context[states], paths), (states, paths)
     gradients[0][cells] -= 1
     np.subtract.at(gradients[1], arcs, 1.0)
