@@ -61,6 +61,7 @@ BOOKS = {
     "underlined": (book("{}\n=====".format), str),
     "bold": (book("**{}**".format), str),
     "a number above": (book("XIV\n\n{}".format, WIDE), str),
+    "a number above a stop": (book(lambda title: f"7.\n\n{title.capitalize()}.", WIDE, "\n\n\n"), str.capitalize),
     "a footnote mark": (book("{}[1]".format), str),
     "sources": (book(str.upper, WIDE, after="\n\n(From the Estonian.)"), str.upper),
     "sources above": (book("{}\n\nFrom the Estonian of Mart Kask".format), str),
@@ -163,6 +164,28 @@ def test_other_languages():
     )
     assert [title for title, _ in told(text)] == ["1. Цапля и карп", "2. Кузнец"]
     assert kinds(text) == ["front matter", "notes"]
+
+
+GERMAN = {
+    "Der Reiher und der dicke Karpfen": "Es war einmal ein Reiher, der stand lange im Teich und fing nichts.",
+    "Vom Schmied, der Schlüssel machte": "Ein Schmied machte Schlüssel für jede Tür. Nachts liefen sie alle heim.",
+    "Die Pfeife": "Eine Witwe gab ihre letzte Ziege für eine Pfeife, und alle Ziegen im Tal folgten ihr nach Hause.",
+}
+
+
+@pytest.mark.parametrize("has_contents", [False, True])
+@pytest.mark.parametrize("heading", ["{1}.", "{0}. {1}.", "{0}.\n\n{1}.", "={1}=", "{1}"])
+def test_a_german_book(heading, has_contents):
+    entries = [f"{number}. {title} . . . . {number + 4}" for number, title in enumerate(GERMAN, 1)]
+    parts = [
+        f"{heading.format(number, title)}\n\n{prose([words] * 3)}"
+        for number, (title, words) in enumerate(GERMAN.items(), 1)
+    ]
+    contents = ["Inhalt.\n\n" + "\n".join(entries)] if has_contents else []
+    text = WIDE.join([*contents, "Vorrede.\n\nIch habe diese Märchen an der Fähre gehört.", *parts])
+    assert [(title.lstrip("123. "), words) for title, words in told(text)] == [
+        (title, words.split() * 3) for title, words in GERMAN.items()
+    ]
 
 
 def test_markdown_groups_and_scenes_are_no_tales():

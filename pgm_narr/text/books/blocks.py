@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from pgm_narr.text.asides import LINE_END, Extent
 from pgm_narr.text.books import wording
@@ -93,7 +93,7 @@ class Block:
     @cached_property
     def is_prose(self) -> bool:
         """Whether it reads as running text."""
-        if self.level or self.names_a_source:
+        if self.level or self.lead_in or self.names_a_source or wording.NUMBERING.fullmatch(self.text):
             return False
         return not self.may_be_heading or self.is_speech or (self.is_stopped and not self.is_capitalised)
 
@@ -188,10 +188,14 @@ def _runs_on(group: list[Block], line: Block, full: float) -> bool:
 def _with_lead_ins(blocks: list[Block]) -> list[Block]:
     """A bare number joins the heading under it."""
     joined: list[Block] = []
-    for block in blocks:
+    names_have_stops = False
+    for block, after in zip_longest(blocks, blocks[1:]):
+        is_set_off = after and (names_have_stops or after.gap > block.gap or wording.OPENING.match(after.words))
+        is_name = not block.is_prose or (block.may_be_heading and len(block.lines) == 1 and is_set_off)
         last = joined[-1] if joined else None
         is_bare = last and last.is_chapter and not last.lead_in and len(last.words.split()) <= 3 * bool(last.words)
-        if last and is_bare and not block.is_prose and not block.is_chapter and block.gap <= max(last.gap, 1):
+        if last and is_bare and is_name and not block.is_chapter and block.gap <= max(last.gap, 1):
+            names_have_stops |= block.is_prose
             joined[-1] = replace(
                 block, start=last.start, gap=last.gap, level=last.level or block.level, lead_in=last.text
             )
