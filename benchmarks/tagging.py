@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+from pgm_narr.propp.phrases import Tale
 
 from pgm_narr import propp
 from pgm_narr.io.files import read_decoded
-from pgm_narr.propp.phrases import Tale
 from pgm_narr.text import encoder
 from pgm_narr.text.sentences import split_sentences, split_words
 

@@ -4,8 +4,9 @@ import random
 import re
 from itertools import pairwise
 
-from pgm_narr import datasets, propp, relations
 from pgm_narr.propp.annotation import Annotation, Span, TaleGraph
+
+from pgm_narr import datasets, propp, relations
 
 AWKWARD = (
     'She wrote <script>document.title = "ran"</script> & <img src="x.png"> on the {{ door }}.\r\n\r\n'

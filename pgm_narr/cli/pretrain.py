@@ -10,20 +10,42 @@ from pgm_narr.core.errors import InputError
 
 def pretrain(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    preset: Annotated[Preset | None, typer.Option(help="Whose encoders to use: default or fast.")] = None,
-    encoder: Annotated[list[str] | None, typer.Option(help="A hub name or folder instead; may be repeated.")] = None,
-    layer: Annotated[int, typer.Option(help="The layer of each --encoder to read; -1 is the last.")] = -1,
+    preset: Annotated[Preset | None, typer.Option(help="Whose encoder to use: default, fast or multilingual.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="A hub name or folder instead.")] = None,
+    layer: Annotated[int, typer.Option(help="The layer of the --encoder to read; -1 is the last.")] = -1,
+    books: Annotated[
+        bool | None, typer.Option(help="Download the labelled books, and learn them too. A preset does by default.")
+    ] = None,
     format: FormatOption = None,
 ) -> None:
-    """Fit a tagger on the bundled corpus alone, as the pretrained ones were, and score it on held-out tales."""
-    from pgm_narr.propp import Tagger, presets, pretraining, text_reports
+    """Fit a tagger of Propp's functions from nothing, as the pretrained ones were, and score it on held-out tales.
+
+    Checkpoints are kept beside the output, and the same command goes on from the last.
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from pgm_narr.propp import Tagger, pretraining
+    from pgm_narr.tagging.scoring import evaluate_fitted, evaluate_fitted_spans
     from pgm_narr.text import Encoder
 
     if preset is Preset.thesis or (preset and encoder):
-        raise InputError("give either --preset default, --preset fast or your own --encoder")
+        raise InputError("give either --preset default, fast or multilingual, or your own --encoder")
     check_output(output, [])
-    own = [Encoder(name, layer=layer) for name in encoder or ()]
-    tagger = Tagger(preset=str(preset or Preset.default), encoders=own or None)
-    result = pretraining.pretrain(own or presets.ENCODERS[tagger.preset])
-    tagger.with_parts(result.parts).save(output)
-    emit_report(text_reports.pretraining_report(result), format, None)
+    own = None if encoder is None else [Encoder(encoder, layer=layer, precision="auto")]
+    tagger = Tagger(preset=str(preset or Preset.default), encoders=own)
+    corpus = pretraining.Corpus.of_books() if (encoder is None if books is None else books) else pretraining.Corpus.of()
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    model = pretraining.pretrain(
+        tagger.recipe(),
+        corpus,
+        pretraining.PASSES[tagger.preset],
+        checkpoint,
+        lambda steps: track(steps, "Training", console=Console(stderr=True)),
+    )
+    tagger = tagger.with_text_model(model)
+    tagger.save(output)
+    checkpoint.unlink()
+    sections = {"Held-out segments": evaluate_fitted, "Held-out whole tales": evaluate_fitted_spans}
+    scored = {name: [score(tagger, corpus.dev).summary()] for name, score in sections.items() if corpus.dev}
+    emit_report(scored, format, None)

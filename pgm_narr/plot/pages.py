@@ -35,8 +35,8 @@ def render(sections: Iterable[Mapping[str, Any]], title: str) -> Iterator[str]:
 
 def sections_of(annotation: Any, title: str = "") -> list[Section]:
     from pgm_narr.plot import clause_sections, tale_sections
-    from pgm_narr.propp.annotation import Annotation as Spans
     from pgm_narr.relations.annotate.annotation import Annotation as Clauses
+    from pgm_narr.tagging.spans.annotation import Annotation as Spans
 
     if isinstance(annotation, Spans):
         return tale_sections.of_spans(annotation, title)

@@ -9,8 +9,8 @@ from typing import Any
 
 from pgm_narr.plot.pages import Section
 from pgm_narr.propp import FUNCTIONS, NAMES, SYMBOLS, Story
-from pgm_narr.propp.annotation import Annotation
 from pgm_narr.propp.records import Labeller
+from pgm_narr.tagging.spans.annotation import Annotation
 
 _PHASES = {  # by the function that opens each
     "alpha": "Preparation",

@@ -3,19 +3,15 @@
 from pgm_narr.text.books import find_tales
 from pgm_narr.text.documents import read_text
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.exemplars import Neighbours
-from pgm_narr.text.experts import Correction, Descriptions, Encoded, Words
+from pgm_narr.text.experts import Descriptions, Encoded
 from pgm_narr.text.parsing.clauses import ClauseSplitter
 from pgm_narr.text.sentences import read_sentences, split_sentences
 
 __all__ = [
     "ClauseSplitter",
-    "Correction",
     "Descriptions",
     "Encoded",
     "Encoder",
-    "Neighbours",
-    "Words",
     "find_tales",
     "read_sentences",
     "read_text",

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgm_narr.core.errors import unknown
 from pgm_narr.core.estimator import Estimator
+from pgm_narr.io.migrations import migration
 from pgm_narr.text import hub
 
 if TYPE_CHECKING:
@@ -148,3 +149,8 @@ class _TokenCache:
 
 
 _cache_of = lru_cache(maxsize=4)(_TokenCache)
+
+
+@migration("text.Encoder", format=1)
+def _without_prefix(state: dict[str, Any]) -> Encoder:
+    return Encoder.from_state(state | {"prefix": ""})

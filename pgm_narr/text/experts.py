@@ -12,11 +12,7 @@ from pgm_narr.core.labels import Label
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.base import Targets
 from pgm_narr.factors import Factor, Unary
-from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, as_encoder, retaining
-from pgm_narr.text.passages import Lesson, Passages
-from pgm_narr.text.scorer import WordScorer
-
-EncoderLike = Encoder | str | os.PathLike[str]
+from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, EncoderLike, as_encoder, retaining
 
 
 def log_shares(scores: np.ndarray) -> np.ndarray:
@@ -97,53 +93,3 @@ class Descriptions(RowExpert, saved_as="text.Descriptions"):
 
     def factor(self, x: Any) -> Unary:
         return Unary(self.score_rows(x), labels=list(self.descriptions), name=self.title)
-
-
-class Words(Expert, saved_as="text.Words"):
-    """A fixed `WordScorer`'s evidence: the log share of each label, less its log share in training (`base_rates`)."""
-
-    def __init__(
-        self,
-        scorer: WordScorer,
-        base_rates: np.ndarray,
-        *,
-        on: str | None = "passages",
-        name: str = "words",
-        weight: float = 1.0,
-    ) -> None:
-        self.scorer, self.base_rates = scorer, base_rates
-        self.on, self.name, self.weight = on, name, weight
-
-    def factor(self, x: Passages) -> Unary:
-        return Unary(log_shares(self.scorer.log_odds(x)) - self.base_rates, name=self.title)
-
-
-class Correction(Expert, saved_as="text.Correction"):
-    """What new stories add to a `WordScorer`: its scores once it has learned them too, less its scores before.
-
-    Beside `Words`, this expert's weight is how far to move from the old scorer to the new.
-    """
-
-    def __init__(
-        self,
-        scorer: WordScorer,
-        penalty: float = 100.0,
-        steps: int = 20,
-        *,
-        on: str | None = "passages",
-        name: str = "correction",
-        weight: float = 1.0,
-    ) -> None:
-        self.scorer, self.penalty, self.steps = scorer, penalty, steps
-        self.on, self.name, self.weight = on, name, weight
-
-    def fit(self, X: Sequence[Passages], y: Targets, labels: Iterable[Label] | None = None) -> Self:
-        lessons = [Lesson.of_positions(*pair) for pair in zip(X, self._encode(y, labels), strict=True)]
-        self.scorer_ = self.scorer.taught(lessons, self.penalty, self.steps)
-        return self
-
-    def factor(self, x: Passages) -> Unary:
-        self.check_fitted()
-        before = self.scorer.word_scores(x)
-        after = before + self.scorer_.change_from(self.scorer, x)
-        return Unary(log_shares(x.log_sums(after)) - log_shares(x.log_sums(before)), name=self.title)

@@ -15,6 +15,7 @@ REVISIONS = {
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
+NEEDS_TEXT_EXTRA = "reading text needs the text extra: in pgm_narr's folder, run `pip install '.[text]'`"
 _NEEDED_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # no code and no pickles
 
@@ -71,9 +72,7 @@ def _quiet_transformers() -> Iterator[Any]:
     try:
         import transformers
     except ImportError as error:
-        raise MissingDependency(
-            "reading text needs the text extra: in pgm_narr's folder, run `pip install '.[text]'`"
-        ) from error
+        raise MissingDependency(NEEDS_TEXT_EXTRA) from error
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -53,22 +53,23 @@ class Transformer:
             states |= {index: rows[: len(marked[index])] for index, rows in zip(batch, hidden, strict=True)}
         return [states[index] for index in range(len(windows))]
 
-    def in_context(self, sentences: Sequence[list[int]], model: Any = None, first_room: float = 1.0) -> torch.Tensor:
+    def in_context(
+        self, sentences: Sequence[list[int]], model: Any = None, window: int = WINDOW_TOKENS, first_room: float = 1.0
+    ) -> torch.Tensor:
         """Tokens × dimensions for running text, read in windows of whole sentences.
 
         `first_room` is the share of the first window that is filled; training varies it, to move every cut.
         """
         windows: list[list[int]] = [[]]
-        room = int(first_room * self.room)
+        room = min(self.room, window - len(self.opening) - len(self.closing))
         for sentence in sentences:
             for part in self.cut(sentence):
-                if windows[-1] and len(windows[-1]) + len(part) > room:
+                if windows[-1] and len(windows[-1]) + len(part) > room * (1 if len(windows) > 1 else first_room):
                     windows.append([])
-                    room = self.room
                 windows[-1] += part
         first = len(self.opening)
         pairs = zip(self.states(windows, model), windows, strict=True)
-        return torch.cat([rows[first : first + len(window)] for rows, window in pairs])
+        return torch.cat([rows[first : first + len(ids)] for rows, ids in pairs])
 
     def cut(self, ids: list[int]) -> list[list[int]]:
         """The tokens in runs that each fit a window."""

@@ -41,3 +41,24 @@ def test_text_tagger():
     check(tagger.decode([Story("s", list(map(Segment, sentences)))]), "text", tolerance=1e-3)  # encoders use float32
     spans = tagger.annotate(" ".join(sentences))
     assert [[span.start, span.end, span.label] for span in spans] == ANSWERS["text"]["spans"]
+
+
+@pytest.mark.parametrize(("name", "copies"), [("demo", 1), ("long", 11)])
+def test_text_tagger_gives_the_spans_that_its_release_gave(name, copies):
+    spans = pn.load(HERE / "text.pgm").annotate(" ".join([pn.datasets.demo_tale()] * copies))
+    expected = json.loads((HERE / "text_spans.json").read_text(encoding="utf-8"))[name]
+    assert [[span.start, span.end, span.anchor, span.label] for span in spans] == [each[:4] for each in expected]
+    assert [span.probability for span in spans] == pytest.approx([each[4] for each in expected], abs=2e-3)
+
+
+def test_text_tagger_takes_factors_saves_again_and_refits(tmp_path):
+    text = pn.datasets.demo_tale()
+    tagger = pn.load(HERE / "text.pgm").with_factors(pn.at_most("W", 0))
+    tagger.save(tmp_path / "again.pgm")
+    spans = pn.load(tmp_path / "again.pgm").annotate(text)
+    assert spans == tagger.annotate(text)
+    assert "W" not in spans.labels
+    with pytest.raises(pn.Unsupported, match="fit it again"):
+        tagger.annotate(text, given=[(0, 4, "A")])
+    tagger.fit([Story("s", [Segment("A wolf stole the cow.", "A")])])
+    assert tagger.annotate(text, given=[(0, 4, "A")])[0].label == "A"

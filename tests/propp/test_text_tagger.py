@@ -1,20 +1,22 @@
 import pickle
+import re
 import textwrap
 from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from conftest import data_folder
 from tiny_encoder import save_tiny_encoder
 
 import pgm_narr as pn
 from pgm_narr import propp
 from pgm_narr.cli import main
-from pgm_narr.propp import Segment, Story, Tagger, bundled, phrases, presets, roughening
-from pgm_narr.propp.candidates import Candidates, matches
-from pgm_narr.propp.phrase_labels import FUNCTION_OF, LABELS, onsets
+from pgm_narr.propp import Segment, Story, Tagger, bundled, pretraining
 from pgm_narr.propp.thesis.text_features import with_text_features
+from pgm_narr.tagging.emission.recipes import RECIPES
 from pgm_narr.tagging.formats.marked import parse_marked
+from pgm_narr.tagging.scoring import matches
 
 TALE = pn.datasets.demo_tale()
 MODERN = [
@@ -95,48 +97,15 @@ def test_a_book_is_tagged_tale_by_tale(tagger, annotation):
     assert tagger.annotate(book).formula.splitlines() == [annotation.formula] * 2
 
 
-def test_chapters_are_one_tale_and_endless_text_is_cut():
-    assert len(phrases.split_tales(f"{TALE}\n\nCHAPTER 2\n\n{TALE}\n\n* * *\n\n{TALE}")) == 1
-    assert list(map(len, phrases.split_tales("He ran. " * 900))) == [300] * 3
-
-
-def test_a_fresh_villainy_opens_a_move(tagger):
-    spans = tagger.annotate(f"{TALE}\n\n{TALE[TALE.index('A black serpent') :]}", threshold=0.15)
-    assert [(span.label, span.move) for span in spans if span.label == "A"] == [("A", 1), ("A", 2)]
-    assert " | A" in spans.formula
-
-
-def test_a_span_runs_on_through_a_speech(tagger):
-    warning = '"Never open the gate. Do not even touch it. Promise me that you will keep away from it."'
-    text = TALE.replace('"Do not open the sluice gate after dark," he told the children.', warning)
-    (span,) = [span for span in tagger.annotate(text) if span.label == "gamma"]
-    assert span.text.count(".") > 1
-
-
 def test_the_threshold_trades_spans_for_certainty(tagger, annotation):
     sure = tagger.annotate(TALE, threshold=0.9)
     assert 0 < len(sure) < len(annotation)
     assert min(span.probability for span in sure) > 0.9
 
 
-def test_marginals_and_the_choice_of_spans_match_enumeration(tagger):
-    text = "A witch stole the boy, and ran away. He wept."
-    result = tagger.annotate(text, threshold=0.05).tales[0]
-    tale, graph = phrases.Tale.whole(text), result.graph
-    paths = np.array(list(product(range(len(LABELS)), repeat=3)))
-    scores = graph.compile().score_paths(paths)
-    chances = np.exp(scores - np.logaddexp.reduce(scores))
-    functions = np.array([FUNCTION_OF[label] for label in LABELS])[paths]
-    candidates = Candidates.of(tale, graph)
-    expected = [chances @ (functions[:, :2] == function).sum(axis=1) for function in propp.FUNCTIONS]
-    assert candidates.marginals[0] == pytest.approx(expected, abs=1e-9)
-    same = (functions == [FUNCTION_OF[label] for label in result.labels]).all(axis=1)
-    assert graph.score(result.labels) == pytest.approx(scores[same].max())
-
-
 def test_the_explanation_adds_up_to_the_score(annotation):
     frame, tale = annotation.explain(), annotation.tales[0]
-    assert {"words", "markov", "moves", "continuation"} <= set(frame)
+    assert set(frame) == {"text", "words", "markov"}
     assert frame.drop(columns="text").to_numpy().sum() == pytest.approx(tale.graph.score(tale.labels))
 
 
@@ -209,44 +178,21 @@ def test_wrong_use_is_explained(tagger, tmp_path):
             call()
 
 
-def test_the_pretrained_files_are_small_and_pin_their_encoders():
-    assert sum(presets.pretrained_file(name).stat().st_size for name in presets.ENCODERS) < 5_000_000
-    for name, encoders in presets.ENCODERS.items():
-        saved = Tagger.pretrained(name).encoders_
-        assert [(each.name, each.layer, len(each.revision)) for each in saved] == [
-            (each.name, each.layer, 40) for each in encoders
-        ]
-
-
 def test_pretraining_on_an_encoder_in_a_folder(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(bundled, "bundled_tales", lambda: own_tales(4))
+    monkeypatch.setattr(bundled, "bundled_tales", lambda: own_tales(4) * 5)
     monkeypatch.setattr(bundled, "bundled_examples", list)
     folder = save_tiny_encoder(tmp_path / "tiny")
     assert main(["pretrain", "--encoder", str(folder), "-o", str(tmp_path / "tiny.pgm")]) == 0
     assert "Held-out whole tales" in capsys.readouterr().out
     for fitted in (pn.load(tmp_path / "tiny.pgm"), Tagger(encoders=[folder]).fit(own_tales(1))):
-        assert fitted.encoders_[0].name == str(folder)
+        assert fitted.text_model_.scorer.encoder.recipe.encoder.name == str(folder)
         assert fitted.predict(own_tales(1)) == [["alpha", "A", "T"]]
+    assert not list(tmp_path.glob("*.checkpoint"))
 
 
 def test_each_gold_function_is_matched_once():
     story = parse_marked("He {H: fought}. It rained. He {H again: fought}. He {I: won}.", "s", propp.SCHEME)
     assert matches(story, [("H", 12), ("H", 23), ("H", 0), ("K", 34), ("I", 34)]) == [False, True, False, False, True]
-
-
-def test_moves_are_inferred_where_a_file_has_none():
-    story = Story("s", [Segment(label=code) for code in ["A", "a", "K", "A", "a"]])
-    assert onsets(story) == ["A", "a", "K", "new move: A", "a"]
-
-
-def test_padding_keeps_the_marks_on_their_words():
-    first, *others = own_tales(4)
-    padded = roughening.padded(first, others, np.random.default_rng(0))
-    assert len(padded.text) > len(first.text)
-    assert [padded.text[slice(*each.marks[0])] for each in padded.segments] == ["lived", "stole", "baked"]
-    assert [padded.text[slice(*each.instances[0])] for each in padded.segments] == [
-        each.text for each in first.segments
-    ]
 
 
 def test_the_thesis_features_come_from_text():
@@ -257,3 +203,141 @@ def test_the_thesis_features_come_from_text():
     assert [removed[name] for name in names] == [0.25, 1, 0, 0, 1]
     tales = own_tales(4)
     assert Tagger.thesis(decoder="exact").fit(tales[:3]).predict(tales[3:]) == [tales[3].labels]
+
+
+def test_a_tale_of_any_length_is_one_tale(tagger):
+    spans = tagger.annotate(" ".join([TALE] * 11))
+    assert len(spans.tales) == 1
+    assert spans.labels.count("W") > 5
+    assert spans[-1].move > 1
+
+
+def test_marginals_match_enumeration(tagger):
+    graph = tagger.compile("A witch stole the boy. He wept. They married.")
+    paths = np.array(list(product(range(len(graph.labels)), repeat=graph.length)))
+    scores = graph.compile().score_paths(paths)
+    chances = np.exp(scores - np.logaddexp.reduce(scores))
+    assert graph.posterior().marginals[0] == pytest.approx(np.bincount(paths[:, 0], chances), abs=1e-9)
+
+
+def test_plain_text_has_the_same_product_as_segments(tagger):
+    changed = Tagger.pretrained("fast", using=["knn", "rules", "cardinality"])
+    names = ["words", "knn", "markov", "rules", "cardinality"]
+    story = Story("modern", [Segment(*row) for row in MODERN])
+    assert [[each.name for each in changed.compile(x).factors] for x in (story, TALE)] == [names, names]
+    assert changed.score([story]) >= 6 / 8
+    changed = Tagger.pretrained("fast")
+    changed.model_.weights_["markov"] = 0.0
+    assert (
+        changed.annotate(TALE) == Tagger.pretrained("fast", without=["markov"]).annotate(TALE) != tagger.annotate(TALE)
+    )
+
+
+def test_the_decoder_is_used_on_plain_text(annotation):
+    def nothing(lattice):
+        return lattice.result(np.full(lattice.length, len(lattice.labels) - 1))
+
+    assert Tagger.pretrained("fast", decoder=nothing).annotate(TALE) == []
+    (tale,) = Tagger.pretrained("fast", decoder="beam", decoder_options={"width": 3}).annotate(TALE).tales
+    assert tale.labels == tale.graph.decode("beam", width=3).labels
+    assert len(set(tale.labels) & set(annotation.labels)) > 10
+    assert list(pn.compare([tale.graph], ["greedy", "exact"])["search_errors"])[1] == 0
+
+
+class Flat(pn.RowExpert):
+    on = "text"
+
+    def __init__(self, total):
+        self.total = total
+
+    def score_rows(self, rows):
+        return np.full((len(rows), 34), np.log(self.total / 34))
+
+
+def test_an_experts_scores_are_never_shifted_on_a_guess(tagger):
+    exact, nearly = (tagger.with_factors(Flat(total)).compile(TALE).posterior().marginals for total in (1, 0.999))
+    assert exact == pytest.approx(nearly, abs=2e-3)
+    sharing = Flat(1)
+    sharing.gives_shares = True
+    assert tagger.with_factors(sharing).annotate(TALE).labels == tagger.annotate(TALE).labels
+
+
+def test_what_is_given_stays(tagger, annotation):
+    first, second, last = annotation[0], annotation[1], annotation[-1]
+    given = [(first.start, first.end, "U"), (first.start, first.end, "Villainy"), (second.start, second.end, "none")]
+    spans = tagger.annotate(TALE, given=given)
+    assert sorted((each.label, each.probability) for each in spans if each.start < second.end) == [("A", 1), ("U", 1)]
+    assert spans[-1].label == last.label
+    assert tagger.annotate(TALE, given=annotation, threshold=1).labels == annotation.labels
+    for wrong, message in [
+        ([(0, 10**6, "A")], "not in a text"),
+        (["A"], "given takes"),
+        ([(0, 4, "Z")], "character 0"),
+    ]:
+        with pytest.raises(pn.InputError, match=message):
+            tagger.annotate(TALE, given=wrong)
+
+
+def test_corrections_come_back_after_a_fit(tagger):
+    marked = TALE.replace("lived beside", "{W: lived} beside").replace("carried her off", "{Q: carried} her {U: off}")
+    fitted = Tagger.fast().fit([parse_marked(marked, "corrected", propp.SCHEME)])
+    assert sorted(fitted.annotate(TALE).labels) == ["Q", "U", "W"]
+
+
+RETYPED = {
+    "a sentence to a paragraph": lambda text: "\n\n".join(text[slice(*each)] for each in pn.text.split_sentences(text)),
+    "double spacing": lambda text: "\n\n".join(textwrap.wrap(text, 70, break_on_hyphens=False)),
+    "single quotes": lambda text: text.replace('"', "'"),
+    "a caption": lambda text: text.replace(" They fought", "\n\n[Illustration: THE FIGHT]\n\nThey fought"),
+    "footnote marks": lambda text: re.sub(r"\.(?= )", ".[1]", text),
+}
+
+
+@pytest.mark.parametrize("form", RETYPED)
+def test_typography_is_not_evidence(tagger, annotation, form):
+    assert RETYPED[form](TALE) != TALE
+    spans = tagger.annotate(RETYPED[form](TALE))
+    assert [(each.label, each.probability) for each in spans] == [(each.label, each.probability) for each in annotation]
+
+
+GERMAN = (
+    "Es war einmal ein armer Fischer, der hatte eine einzige Tochter. Eines Nachts kam ein Drache und raubte das Mädchen. "
+    "Da machte sich ein junger Schmied auf den Weg. Er kämpfte mit dem Drachen und schlug ihm den Kopf ab. "
+    "Dann heiratete er das Mädchen, und sie lebten glücklich."
+)
+
+
+def test_an_english_model_refuses_another_language(tagger):
+    for call in (lambda: tagger.annotate(GERMAN), lambda: tagger.predict([Story("s", [Segment(GERMAN)])])):
+        with pytest.raises(pn.InputError, match=r"'de'.*multilingual"):
+            call()
+
+
+def test_the_pretraining_tales_are_not_scored(tagger):
+    tales = pn.datasets.tales()[:3]
+    for stories in (tales, [replace(each, text=None) for each in tales]):
+        with pytest.raises(pn.InputError, match="pretrained on it"):
+            propp.evaluate(Tagger(), stories)
+
+
+def test_the_pretrained_files_are_small_and_follow_their_recipes():
+    for name, recipe in RECIPES.items():
+        saved = Tagger.pretrained(name).text_model_.scorer.encoder.recipe
+        assert pretraining.pretrained_file(name).stat().st_size < 10_000_000
+        assert saved.to_state() | {"encoder": None} == recipe.to_state() | {"encoder": None}
+        assert (saved.encoder.name, saved.encoder.layer) == (recipe.encoder.name, recipe.encoder.layer)
+        assert len(saved.encoder.revision) == 40
+
+
+def test_the_labelled_books_line_up_with_their_labels():
+    tales = propp.labelled_tales("dev", data_folder("tales"))
+    assert len(tales) == 24
+    assert all(each.focus and each.focus[0].isalnum() for tale in tales for each in tale.segments[:3])
+
+
+def test_a_span_covers_only_what_tells_its_function():
+    (tale,) = [each for each in propp.labelled_tales("dev", data_folder("tales")) if each.id == "magnus-18"]
+    spans = Tagger.pretrained().annotate(tale.text)
+    assert {"W", "gamma", "delta"} <= {each.label for each in spans if each.start < len(tale.text) / 3}
+    assert all(len(pn.text.split_sentences(each.text)) == 1 for each in spans)
+    assert spans[-1].move > 1

@@ -1,1 +1,1 @@
-"""The text taggers of model file format 1, kept so that their files answer as they always did."""
+"""What only the text taggers of model format 1 need, to give the spans that they gave. Nothing here learns."""

@@ -3,19 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference.allowed import hard_parts
-from pgm_narr.propp import phrase_labels
+from pgm_narr.propp.format1 import phrase_labels
+from pgm_narr.propp.format1.phrase_labels import (
+    FUNCTION_OF,
+    LABELS,
+    NO_ONSET,
+    ONSET_RANKS,
+    ONSETS,
+    ONSETS_OF,
+    onset_scores,
+)
+from pgm_narr.propp.format1.phrases import PhrasedTale
 from pgm_narr.propp.functions import FUNCTIONS
-from pgm_narr.propp.logistic import sigmoid
-from pgm_narr.propp.phrase_labels import FUNCTION_OF, LABELS, NO_ONSET, ONSET_RANKS, ONSETS, ONSETS_OF, onset_scores
-from pgm_narr.propp.phrases import Tale
-from pgm_narr.tagging.scoring import matches
-from pgm_narr.tagging.story import Story
-
-UNCALIBRATED = np.array([0.0, 1.0, 0.0, 0.0, 0.0])
-_LEAST_MARGINAL = 0.01
 
 
 class Candidates(NamedTuple):
@@ -25,7 +28,7 @@ class Candidates(NamedTuple):
     marginals: np.ndarray  # sentences × functions
 
     @classmethod
-    def of(cls, tale: Tale, graph: FactorGraph) -> "Candidates":
+    def of(cls, tale: PhrasedTale, graph: FactorGraph) -> "Candidates":
         by_function = graph.posterior().marginals[:, : len(ONSETS)] @ np.eye(len(FUNCTIONS))[ONSET_RANKS]
         firsts = np.flatnonzero(tale.opens_sentence)
         is_peak = by_function == np.maximum.reduceat(by_function, firsts)[tale.sentence_of]
@@ -45,16 +48,7 @@ class Candidates(NamedTuple):
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
     def probabilities(self, calibration: np.ndarray) -> np.ndarray:
-        return sigmoid(self.features() @ calibration)
-
-    def outcomes(self, tale: Tale, story: Story) -> tuple[np.ndarray, np.ndarray]:
-        """The features of the candidates that have any chance, and whether each is right."""
-        sentences, functions = np.nonzero(self.marginals > _LEAST_MARGINAL)
-        order = np.argsort(-self.marginals[sentences, functions], kind="stable")
-        sentences, functions = sentences[order], functions[order]
-        anchors = tale.words[tale.first_words[self.phrases[sentences, functions]], 0]
-        right = matches(story, zip((FUNCTIONS[each] for each in functions), anchors.tolist(), strict=True))
-        return self.features()[sentences, functions], np.array(right, dtype=float)
+        return expit(self.features() @ calibration)
 
     def best_labels(self, graph: FactorGraph, gains: np.ndarray) -> list[str]:
         """The allowed labels whose onsets have the most `gains`, with the moves and continuations that score best."""

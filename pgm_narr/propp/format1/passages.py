@@ -8,12 +8,11 @@ from itertools import accumulate, islice
 import numpy as np
 
 from pgm_narr.core.estimator import Saveable
-from pgm_narr.core.labels import HOLE
+from pgm_narr.propp.format1.sentences import split_sentences, split_words
+from pgm_narr.propp.format1.vectors import SentenceVectors, sentence_vectors
+from pgm_narr.tagging.emission.focus import find_words
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.format1_sentences import split_sentences, split_words
-from pgm_narr.text.vectors import SentenceVectors, sentence_vectors
 
-NO_LABEL = HOLE
 _BLANK = "something"  # stands in for a text without a word
 
 
@@ -55,30 +54,12 @@ class Passages:
         return np.log(np.add.reduceat(np.exp(scores.astype(float)), self.starts))
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """Passages to learn from. Where several words of a position have a label, any of them may be the one to show it."""
-
-    passages: Passages
-    labels: np.ndarray  # for each word: a label's number, or NO_LABEL
-    complete: bool  # whether a position with no labelled word has no label; if not, it is unknown
-
-    @classmethod
-    def of_positions(cls, passages: Passages, labels: np.ndarray) -> "Lesson":
-        return cls(passages, np.repeat(labels, passages.sizes), complete=False)
-
-
 @dataclass(eq=False, repr=False)
 class Standardiser(Saveable, saved_as="text.Standardiser"):
     """The mean and spread of each dimension of the words, then of the sentences."""
 
     centre: np.ndarray
     scale: np.ndarray
-
-    @classmethod
-    def of(cls, stories: Sequence[Passages]) -> "Standardiser":
-        moments = [_moments([getattr(each, part) for each in stories if len(each)]) for part in ("words", "sentences")]
-        return cls(*np.hstack(moments).astype(np.float32))
 
     def applied(self, vectors: np.ndarray) -> np.ndarray:
         """Standardised rows of both kinds of dimension, or of the sentences' alone."""
@@ -88,13 +69,6 @@ class Standardiser(Saveable, saved_as="text.Standardiser"):
         """The linear map that does to raw vectors what this one does to standardised ones."""
         weights = weights / self.scale[:, None]
         return weights, bias - self.centre @ weights
-
-
-def _moments(blocks: list[np.ndarray]) -> np.ndarray:
-    count = sum(map(len, blocks))
-    mean = sum(block.sum(axis=0, dtype=float) for block in blocks) / count
-    variance = sum(np.square(block - mean).sum(axis=0) for block in blocks) / count
-    return np.array([mean, np.sqrt(variance) + 1e-3])
 
 
 def segment_passages(encoders: Sequence[Encoder], stories: Sequence[Sequence[tuple[str, str]]]) -> list[Passages]:
@@ -127,27 +101,3 @@ def _chosen_words(text: str, focus: str) -> list[tuple[str, list[int]]]:
 
 def _forms(text: str) -> list[str]:
     return [text[start:end].lower() for start, end in split_words(text)]
-
-
-def find_words(words: list[str], wanted: list[str]) -> list[int]:
-    """Where the wanted words stand: as one run if they do, else wherever each does, with any ending.
-
-    Empty if under half of them, by length, can be found: the few that can say little of what was meant.
-    """
-    joined, run = f" {' '.join(words)} ", f" {' '.join(wanted)} "
-    if wanted and run in joined:
-        first = joined.count(" ", 0, joined.index(run))
-        return list(range(first, first + len(wanted)))
-    present = set(words)
-    exact = present.intersection(wanted)
-    stems = {_stem(form) for form in wanted if form not in present}.intersection(map(_stem, present))
-    if 2 * sum(len(form) for form in wanted if form in exact or _stem(form) in stems) < sum(map(len, wanted)):
-        return []
-    return [number for number, word in enumerate(words) if word in exact or _stem(word) in stems]
-
-
-def _stem(word: str) -> str:
-    for ending in ("ing", "ied", "ies", "ed", "es", "s", "e", "y"):
-        if word.endswith(ending) and len(word) - len(ending) >= 3:
-            return word.removesuffix(ending)
-    return word

@@ -1,21 +1,16 @@
 """Nearest neighbours among labelled passages."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from pgm_narr.core.estimator import Saveable
-from pgm_narr.core.labels import HOLE, Label
 from pgm_narr.experts import Expert
-from pgm_narr.experts.base import Targets
 from pgm_narr.factors import Unary
-from pgm_narr.text.passages import Passages
-from pgm_narr.text.scorer import WordScorer
+from pgm_narr.propp.format1.passages import Passages
+from pgm_narr.propp.format1.scorer import WordScorer
 
-_DIMENSIONS = 128
 _STEPS = 300  # a unit vector's coordinates are kept as whole numbers of one part in this many
 _SHARPNESS = 15.0  # a neighbour's vote is the exp of this times its cosine
 _FLOOR = 0.003  # added to each label's share of the votes
@@ -30,26 +25,6 @@ class Exemplars(Saveable, saved_as="text.Exemplars"):
     points: np.ndarray  # passages × components
     labels: np.ndarray
     votes: np.ndarray
-
-    @classmethod
-    def blank(cls, scorer: WordScorer, stories: Sequence[Passages]) -> "Exemplars":
-        """No exemplars yet, in a space that suits these passages."""
-        from sklearn.utils.extmath import randomized_svd
-
-        vectors = np.concatenate([_pooled(scorer, passages) for passages in stories])
-        components = randomized_svd(vectors, min(_DIMENSIONS, *vectors.shape), random_state=0)[2]
-        nothing = np.zeros(0, np.int16)
-        return cls(scorer, components.T.astype(np.float16), np.zeros((0, len(components)), np.int8), nothing, nothing)
-
-    def joined(self, stories: Sequence[Passages], labels: np.ndarray, votes: int = 1) -> "Exemplars":
-        """With these passages too, except those whose label is a hole."""
-        points = np.concatenate([self._points(passages) for passages in stories if len(passages)])[labels != HOLE]
-        return replace(
-            self,
-            points=np.concatenate([self.points, np.rint(points * _STEPS).clip(-127, 127).astype(np.int8)]),
-            labels=np.append(self.labels, labels[labels != HOLE]).astype(np.int16),
-            votes=np.append(self.votes, np.full(len(points), votes)).astype(np.int16),
-        )
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -82,7 +57,9 @@ def _pooled(scorer: WordScorer, passages: Passages, word_scores: np.ndarray | No
 
 
 class Neighbours(Expert, saved_as="text.Neighbours"):
-    """The log share of each label among a passage's nearest exemplars. `fit` adds to them, at `votes` votes each."""
+    """The log share of each label among a passage's nearest exemplars."""
+
+    exemplars_: Exemplars
 
     def __init__(
         self,
@@ -95,10 +72,6 @@ class Neighbours(Expert, saved_as="text.Neighbours"):
     ) -> None:
         self.exemplars, self.votes = exemplars, votes
         self.on, self.name, self.weight = on, name, weight
-
-    def fit(self, X: Sequence[Passages], y: Targets, labels: Iterable[Label] | None = None) -> Self:
-        self.exemplars_ = self.exemplars.joined(X, np.concatenate(self._encode(y, labels)), self.votes)
-        return self
 
     def factor(self, x: Passages) -> Unary:
         self.check_fitted()

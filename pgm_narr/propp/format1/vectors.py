@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pgm_narr.propp.format1.sentences import canonical, split_words
 from pgm_narr.text.encoder import Encoder, Tokens
-from pgm_narr.text.format1_sentences import canonical, split_words
 
 
 class SentenceVectors(NamedTuple):

@@ -1,28 +1,37 @@
 """Finds functions in plain text: one factor graph over the phrases of each tale."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.propp import context, phrase_labels
-from pgm_narr.propp.annotation import Span, TaleGraph
-from pgm_narr.propp.candidates import Candidates
+from pgm_narr.propp.format1 import context, phrase_labels
+from pgm_narr.propp.format1.candidates import Candidates
+from pgm_narr.propp.format1.exemplars import Exemplars
+from pgm_narr.propp.format1.experts import Position, Succession
+from pgm_narr.propp.format1.passages import Passages
+from pgm_narr.propp.format1.phrase_labels import (
+    CONTINUE,
+    FUNCTION_OF,
+    LABELS,
+    NEW_MOVE,
+    NONE,
+    ONSETS,
+    RANK,
+    onset_scores,
+)
+from pgm_narr.propp.format1.phrases import PhrasedTale
+from pgm_narr.propp.format1.scorer import WordScorer
 from pgm_narr.propp.functions import FUNCTIONS
-from pgm_narr.propp.logistic import sigmoid
-from pgm_narr.propp.phrase_labels import CONTINUE, FUNCTION_OF, LABELS, NEW_MOVE, NONE, ONSETS, RANK, onset_scores
-from pgm_narr.propp.phrases import Tale
-from pgm_narr.propp.priors import Position, Succession
-from pgm_narr.text.exemplars import Exemplars
-from pgm_narr.text.passages import Passages
-from pgm_narr.text.scorer import WordScorer
-
-_RUNNERS_UP = 3
+from pgm_narr.propp.scheme import SCHEME
+from pgm_narr.tagging.spans.annotation import Span, TaggedTale
+from pgm_narr.tagging.spans.choice import Request, span_at
 
 
 class Evidence(NamedTuple):
@@ -53,7 +62,7 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
     corrected: WordScorer | None = None  # the scorer after it has learned the user's stories
     context: WordScorer | None = None  # of `context.signs`, learned from the user's whole tales
 
-    def read(self, tale: Tale, passages: Passages) -> Evidence:
+    def read(self, tale: PhrasedTale, passages: Passages) -> Evidence:
         word_scores = self.scorer.word_scores(passages)
         neighbours = self.exemplars.log_shares(passages, word_scores)
         odds = corrected_odds = passages.log_sums(word_scores)
@@ -63,14 +72,14 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         totals = np.logaddexp.reduceat(odds, np.flatnonzero(tale.opens_sentence))
         strength = np.logaddexp.reduce(totals, axis=1)
         meanings = self.scorer.standardiser.applied(passages.sentences), np.exp((totals - strength[:, None]) / 2)
-        signs = [np.ones(len(totals)), tale.sentence_cues(), *map(_cosine_with_previous, meanings), sigmoid(strength)]
+        signs = [np.ones(len(totals)), tale.sentence_cues(), *map(_cosine_with_previous, meanings), expit(strength)]
         odds_in_context = odds if self.context is None else self.context.log_odds(context.signs(tale, odds))
         return Evidence(odds, corrected_odds, odds_in_context, neighbours, word_scores, np.column_stack(signs))
 
-    def graph(self, tale: Tale, evidence: Evidence, extra: Iterable[Factor] = ()) -> FactorGraph:
+    def graph(self, tale: PhrasedTale, evidence: Evidence, extra: Iterable[Factor] = ()) -> FactorGraph:
         """The tale's graph over `phrase_labels.LABELS`."""
         odds = evidence.odds
-        claimed = sigmoid(np.logaddexp.reduce(odds, axis=1)).sum()
+        claimed = expit(np.logaddexp.reduce(odds, axis=1)).sum()
         scores = {
             "words": odds - self.base_odds,
             "knn": evidence.neighbours + np.log(len(FUNCTIONS)),
@@ -104,27 +113,25 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         ]
 
     def find(
-        self, tale: Tale, passages: Passages, extra: Sequence[Factor], threshold: float | None, number: int
-    ) -> tuple[list[Span], TaleGraph]:
-        """The spans with the highest expected F1 that the factors allow."""
+        self, request: Request, tale: PhrasedTale, passages: Passages, extra: Sequence[Factor], move: int
+    ) -> tuple[list[Span], TaggedTale]:
+        """The spans with the highest expected F1 that the factors allow, from this move on."""
         evidence = self.read(tale, passages)
         graph = self.graph(tale, evidence, extra)
         candidates = Candidates.of(tale, graph)
         probabilities = candidates.probabilities(self.calibration)
-        labels = candidates.best_labels(graph, probabilities - (self.threshold if threshold is None else threshold))
+        threshold = self.threshold if request.threshold is None else request.threshold
+        labels = candidates.best_labels(graph, probabilities - threshold)
         word_ends = np.append(tale.first_words[1:], len(tale.words))
-        spans, move = [], 1
+        spans = []
         for phrase, start, end in _extents(tale, labels):
             function = str(FUNCTION_OF[labels[phrase]])
             move += labels[phrase].startswith(NEW_MOVE)
             first = tale.first_words[phrase]
             anchor = tale.words[first + evidence.word_scores[first : word_ends[phrase], RANK[function]].argmax(), 0]
             chances = probabilities[tale.sentence_of[phrase]]
-            others = [rank for rank in np.argsort(-chances)[: _RUNNERS_UP + 1] if rank != RANK[function]]
-            runners_up = {FUNCTIONS[rank]: float(chances[rank]) for rank in others[:_RUNNERS_UP]}
-            probability, text = float(chances[RANK[function]]), tale.text[start:end]
-            spans.append(Span(start, end, int(anchor), function, probability, runners_up, text, move, number))
-        return spans, TaleGraph(graph, tale.phrases, labels)
+            spans.append(span_at(request, SCHEME, (start, end, int(anchor)), function, chances, move))
+        return spans, TaggedTale(*astuple(request.tale), tale.sentences, probabilities, graph, tale.phrases, labels)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -135,7 +142,7 @@ def _cosine_with_previous(rows: np.ndarray) -> np.ndarray:
     return np.append(0.0, (unit[1:] * unit[:-1]).sum(axis=1))
 
 
-def _extents(tale: Tale, labels: list[str]) -> list[list[int]]:
+def _extents(tale: PhrasedTale, labels: list[str]) -> list[list[int]]:
     """Each onset's phrase, and its span's first and last character. Spans fill whole sentences, and never overlap."""
     extents: list[list[int]] = []
     is_open = False

@@ -1,0 +1,1 @@
+"""The emission: one encoder that reads sentences in context, with small trained adapters and a head."""
