@@ -27,7 +27,7 @@ from pgm_narr.tagging.story import NONE, Story
 from pgm_narr.tagging.teaching import taught, told_labels
 from pgm_narr.tagging.text_model import WEIGHTS, TextModel, fingerprint
 from pgm_narr.text.books import Tale, find_tales
-from pgm_narr.text.encoder import EncoderLike, as_encoder
+from pgm_narr.text.encoder import Encoder, EncoderLike, as_encoder
 
 if TYPE_CHECKING:
     from pgm_narr.graph import FactorGraph
@@ -136,10 +136,13 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         """The encoder, and how it is trained."""
         if self.encoders is None:
             return recipe_of(self.preset)
-        listed = list(self.encoders) if isinstance(self.encoders, list | tuple) else [self.encoders]
-        if len(listed) != 1:
+        if len(listed := self._encoders()) != 1:
             raise InputError(f"encoders takes one hub name, folder or Encoder, not {len(listed)}")
-        return Recipe(as_encoder(listed[0], "auto"))
+        return Recipe(listed[0])
+
+    def _encoders(self) -> list[Encoder]:
+        listed: Any = self.encoders if isinstance(self.encoders, list | tuple) else [self.encoders]
+        return [as_encoder(each, "auto") for each in listed]
 
     def _expert_names(self) -> set[str]:
         using, without = ({names} if isinstance(names, str) else set(names) for names in (self.using, self.without))
@@ -286,6 +289,9 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
 
     def _pretrained_on(self) -> Sequence[int]:
         return getattr(getattr(self, "text_model_", None), "pretrained_on", ())
+
+    def to_state(self) -> dict[str, Any]:
+        return super().to_state() | ({} if self.encoders is None else {"encoders": self._encoders()})
 
     def save(self, path: PathLike) -> list[str]:
         """Write a model file for `pn.load`, and return the names of the slots left for your own parts."""
