@@ -26,7 +26,7 @@ picture: .venv/all-installed
 	$(BIN)/python scripts/make_picture.py
 
 pretrained: .venv/text-installed
-	for preset in fast default; do \
+	for preset in fast multilingual default; do \
 		$(BIN)/pgm-narr pretrain --preset $$preset --output pgm_narr/propp/pretrained/$$preset.pgm || exit; \
 	done
 
