@@ -4,9 +4,8 @@ import random
 import re
 from itertools import pairwise
 
-from pgm_narr.propp.annotation import Annotation, Span, TaleGraph
-
 from pgm_narr import datasets, propp, relations
+from pgm_narr.tagging.spans.annotation import Annotation, Span, TaggedTale
 
 AWKWARD = (
     'She wrote <script>document.title = "ran"</script> & <img src="x.png"> on the {{ door }}.\r\n\r\n'
@@ -27,8 +26,11 @@ def spans(text, tales=1):
             label, *others = draw.sample(propp.FUNCTIONS, 4)
             runners_up = {other: draw.random() / 5 for other in others}
             tale = sum(first <= number for first in firsts)
-            found.append(Span(start, end, start, label, draw.random(), runners_up, text[start:end], 1, tale))
-    return Annotation(found, text, [TaleGraph(None, places[a:b], []) for a, b in pairwise([*firsts, None])])
+            names = {"symbol": propp.SYMBOLS[label], "name": propp.NAMES[label]}
+            found.append(Span(start, end, start, label, draw.random(), runners_up, text[start:end], 1, tale, **names))
+    parts = [places[first:last] for first, last in pairwise([*firsts, None])]
+    tagged = [TaggedTale("", own[0][0], own[-1][1], own, None, None, own, []) for own in parts]
+    return Annotation(found, text, tagged, propp.SCHEME)
 
 
 def clauses(text):

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from pgm_narr import __version__
-from pgm_narr.cli import compare, demo, evaluate, fetch, pretrain, relations, tag, train
+from pgm_narr.cli import agree, collection, compare, demo, evaluate, fetch, pretrain, relations, tag, train
 from pgm_narr.cli.common import report
 from pgm_narr.core.errors import PgmNarrError
 
@@ -21,7 +21,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (tag.tag, demo.demo, train.train, pretrain.pretrain, evaluate.evaluate, compare.compare, fetch.fetch):
+for _command in (
+    tag.tag,
+    demo.demo,
+    train.train,
+    pretrain.pretrain,
+    evaluate.evaluate,
+    agree.agree,
+    collection.collection,
+    compare.compare,
+    fetch.fetch,
+):
     app.command()(_command)
 app.add_typer(relations.app, name="relations")
 

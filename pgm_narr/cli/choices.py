@@ -1,29 +1,46 @@
-"""The options by which the Propp commands choose stories, a tagger and a decoder."""
+"""The options by which the tagging commands choose stories, a scheme, a tagger and a decoder."""
 
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgm_narr.cli.common import saved_or_pretrained
+from pgm_narr.cli.common import saved_or_pretrained, say
 from pgm_narr.core.errors import InputError
 
 if TYPE_CHECKING:
-    from pgm_narr.propp import Story, Tagger
+    from pgm_narr.tagging import Scheme, Story, Tagger
 
 
 class Preset(StrEnum):
     default = "default"
     fast = "fast"
+    multilingual = "multilingual"
     thesis = "thesis"
 
 
 LabelledArgument = Annotated[list[Path], typer.Argument(help="Labelled stories: files or folders.", show_default=False)]
-PresetOption = Annotated[Preset | None, typer.Option(help="Without it: default for text, thesis for numeric features.")]
+PresetOption = Annotated[
+    Preset | None,
+    typer.Option(help="Without it: default for English, multilingual for other text, thesis for numbers."),
+]
+PretrainedOption = Annotated[
+    Preset | None, typer.Option("--preset", help="The pretrained tagger to use, without --model.")
+]
+_SCHEME_HELP = "The labels: propp, own (those in the files), or a file such as my.toml."
+SchemeOption = Annotated[str | None, typer.Option(help=f"{_SCHEME_HELP} Without it, Propp's.")]
+AnySchemeOption = Annotated[str | None, typer.Option(help=f"{_SCHEME_HELP} Without it, Propp's if the files use them.")]
+OneTaleOption = Annotated[bool, typer.Option("--one-tale", help="Each file is one tale, whatever headings it has.")]
+TitlesOption = Annotated[
+    str | None, typer.Option(metavar="PATTERN", help="A regular expression that the tales' title lines begin with.")
+]
+ThresholdOption = Annotated[
+    float | None, typer.Option(min=0, max=1, help="For plain tales: the least probability that is reported.")
+]
 ModelOption = Annotated[Path | None, typer.Option("--model", "-m", help="A tagger saved by `train`.")]
 ScenarioOption = Annotated[str | None, typer.Option(help="Of the thesis's tables: automatic, annotated or filtered.")]
 DECODER_HELP = "A name with any options (exact, beam:width=100), or your own module.function."
@@ -36,8 +53,12 @@ FoldsOption = Annotated[
     int | None, typer.Option(help="Folds of whole stories; without it, each story is left out in turn.")
 ]
 
+_FOLDS_WHEN_TRAINED = 3
 
-def input_files(paths: Sequence[Path], scenario: str | None, lenient: bool = False) -> list[Path]:
+
+def input_files(
+    paths: Sequence[Path], scenario: str | None, lenient: bool = False, with_documents: bool = False
+) -> list[Path]:
     """Every file to be read, once, though it be named twice: or a story could be tested on itself.
 
     With `lenient`, a path that does not exist is left for the reader to report.
@@ -45,7 +66,9 @@ def input_files(paths: Sequence[Path], scenario: str | None, lenient: bool = Fal
     from pgm_narr.propp.reading import story_files
 
     files = [
-        file for path in paths for file in ([path] if lenient and not path.exists() else story_files(path, scenario))
+        file
+        for path in paths
+        for file in ([path] if lenient and not path.exists() else story_files(path, scenario, with_documents))
     ]
     return list({file.resolve(): file for file in files}.values())
 
@@ -57,10 +80,89 @@ def with_companions(files: Sequence[Path]) -> list[Path]:
     return [each for file in files for each in (voz.companions(file) if voz.scenario_of(file) else [file])]
 
 
-def read_stories(files: Sequence[Path]) -> "list[Story]":
-    from pgm_narr import propp
+def stories_in(file: Path, scheme: "Scheme") -> "Iterable[Story]":
+    from pgm_narr import propp, tagging
 
-    return [story for file in files for story in propp.read(file)]
+    return propp.iter_stories(file) if scheme == propp.SCHEME else tagging.iter_stories(file, scheme)
+
+
+def read_stories(files: Sequence[Path], scheme: "Scheme") -> "list[Story]":
+    return [story for file in files for story in stories_in(file, scheme)]
+
+
+def scheme_file(choice: str | None) -> Path | None:
+    return None if choice is None or choice.lower() in ("propp", "own") else Path(choice)
+
+
+def read_under(files: Sequence[Path], choice: str | None) -> "tuple[list[Story], Scheme]":
+    """The stories under the scheme that --scheme names, which is Propp's by default."""
+    (stories,), scheme = read_any_scheme([files], choice or "propp")
+    return stories, scheme
+
+
+def read_any_scheme(groups: Sequence[Sequence[Path]], choice: str | None) -> "tuple[list[list[Story]], Scheme]":
+    """Each group's stories. Without a choice, labels that are mostly not Propp's are taken as the user's own."""
+    from pgm_narr import propp, tagging
+
+    if file := scheme_file(choice):
+        if not file.exists():
+            raise InputError(f"--scheme is propp, own or a TOML file, and there is no file {file}")
+        scheme = tagging.Scheme.read(file)
+        return [read_stories(files, scheme) for files in groups], scheme
+    if choice is not None and choice.lower() == "own":
+        return _read_own(groups)
+    try:
+        return [read_stories(files, propp.SCHEME) for files in groups], propp.SCHEME
+    except InputError as error:
+        if (own := _other_labels(groups)) is None:
+            raise
+        if choice is None:
+            return own
+        raise InputError(f"{error}. For other labels than Propp's, add --scheme own") from None
+
+
+def _read_own(groups: Sequence[Sequence[Path]]) -> "tuple[list[list[Story]], Scheme]":
+    from pgm_narr.tagging import Scheme, read
+    from pgm_narr.tagging.scheme import Spellings
+
+    spellings = Spellings()  # one for all files, so that they spell each label alike
+    stories = [[story for file in files for story in read(file, spellings)] for files in groups]
+    return stories, Scheme.of([story for own in stories for story in own])
+
+
+def _other_labels(groups: Sequence[Sequence[Path]]) -> "tuple[list[list[Story]], Scheme] | None":
+    """The files under their own labels, unless most of those are Propp's: then the others are slips."""
+    from pgm_narr.propp.functions import find_variant
+
+    try:
+        stories, scheme = _read_own(groups)
+    except InputError:
+        return None
+    known = [
+        bool(find_variant(each)) for own in stories for story in own for each in story.labels if each in scheme.names
+    ]
+    return None if 2 * sum(known) >= len(known) else (stories, scheme)
+
+
+def annotating(threshold: float | None, titles: str | None, one_tale: bool) -> dict[str, Any]:
+    """The options of `annotate`, checked before any work."""
+    from pgm_narr.text.books.tales import title_pattern
+
+    if titles is not None:
+        if one_tale:
+            raise InputError("give --titles or --one-tale, not both")
+        title_pattern(titles)
+    return {"threshold": threshold, "titles": titles, "one_tale": one_tale}
+
+
+def folds_for(stories: "Sequence[Story]", scheme: "Scheme", preset: Preset, folds: int | None) -> int | None:
+    """Each story is left out in turn, unless each fit trains an encoder, which takes minutes."""
+    from pgm_narr.propp import SCHEME
+
+    if folds is not None or scheme == SCHEME or preset is Preset.thesis or len(stories) <= _FOLDS_WHEN_TRAINED:
+        return folds
+    say(f"{len(stories):,} stories are scored in {_FOLDS_WHEN_TRAINED} folds; --folds sets their number")
+    return _FOLDS_WHEN_TRAINED
 
 
 def decoder_of(spec: str) -> tuple[Any, dict[str, Any]]:
@@ -88,12 +190,22 @@ def preset_for(
 ) -> Preset:
     has_text = any(segment.text for story in stories for segment in story.segments)
     chooses_features = features is not None or select is not None
-    preset = preset or (Preset.default if has_text and not chooses_features else Preset.thesis)
+    preset = preset or (_text_preset(stories) if has_text and not chooses_features else Preset.thesis)
     if preset is not Preset.thesis and chooses_features:
         raise InputError("--features and --select belong to --preset thesis")
     if preset is not Preset.thesis and not has_text:
         raise InputError(f"--preset {preset} reads text, and these stories have none; use --preset thesis")
     return preset
+
+
+def _text_preset(stories: "Sequence[Story]") -> Preset:
+    from pgm_narr.text.language import foreign_language
+
+    for story in stories:
+        if language := foreign_language(story.text or " ".join(segment.text for segment in story.segments)):
+            say(f"{story.place()}: its language seems to be {language!r}, so the multilingual preset is used")
+            return Preset.multilingual
+    return Preset.default
 
 
 def tagger_params(decoder: str | None, features: str | None = None, select: int | None = None) -> dict[str, Any]:
@@ -103,14 +215,26 @@ def tagger_params(decoder: str | None, features: str | None = None, select: int 
     }
 
 
-def new_tagger(preset: Preset, **params: Any) -> "Tagger":
-    from pgm_narr.propp import Tagger
+def new_tagger(scheme: "Scheme", preset: Preset, **params: Any) -> "Tagger":
+    from pgm_narr import propp, tagging
 
-    return Tagger(**params) if preset is Preset.default else getattr(Tagger, preset)(**params)
+    if preset is not Preset.thesis:
+        kind = propp.Tagger if scheme == propp.SCHEME else tagging.Tagger
+        return kind(scheme=scheme, preset=str(preset), **params)
+    if scheme == propp.SCHEME:
+        return propp.Tagger.thesis(**params)
+    without_propps_rules = propp.Tagger.thesis(["knn", "markov", "cardinality"], **params).get_params(deep=False)
+    return tagging.Tagger(**without_propps_rules | {"scheme": scheme, "extra": scheme.rules})
 
 
-def fitted_tagger(model: Path | None, preset: Preset | None = None) -> "Tagger":
-    """The saved tagger, or else the pretrained one."""
-    from pgm_narr.propp import Tagger
+def fitted_tagger(model: Path | None, preset: Preset | None = None, scheme: str | None = None) -> "Tagger":
+    """The saved tagger, or else the pretrained one. It keeps its own scheme, which --scheme must not contradict."""
+    from pgm_narr import propp, tagging
 
-    return saved_or_pretrained(Tagger, "a tagger of Propp's functions", model, preset)
+    tagger = saved_or_pretrained(tagging.Tagger if model else propp.Tagger, "a tagger", model, preset)
+    declared = tagging.Scheme.read(file) if (file := scheme_file(scheme)) else None
+    wanted = propp.SCHEME if scheme is not None and scheme.lower() == "propp" else declared
+    is_own_without_model = model is None and scheme is not None and wanted is None
+    if is_own_without_model or (wanted is not None and set(wanted.labels) != set(tagger.scheme_.labels)):
+        raise InputError(f"--scheme {scheme}: this tagger has other labels; give the --model that `train` made of them")
+    return tagger

@@ -71,7 +71,9 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], has_pages: 
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"{output}: {'is a folder' if output.is_dir() else 'its folder does not exist'}")
     if wants_page(None, output) and not has_pages:
-        raise InputError(f"{output}: only tag, demo and relations tag write an HTML page; choose another suffix")
+        raise InputError(
+            f"{output}: only tag, demo, collection and relations tag write an HTML page; choose another suffix"
+        )
     if output.is_file() and any(path and path.is_file() and path.samefile(output) for path in inputs):
         raise InputError(f"{output}: the output would overwrite an input; choose another name")
 
@@ -95,9 +97,12 @@ def emit(records: Records, format: str | None, output: Path | None, columns: Seq
 
 
 def emit_report(sections: Mapping[str, Records], format: str | None, output: Path | None) -> None:
-    """Several titled tables. Other formats than `table` get one list of records, each with its `section`."""
+    """Several titled tables. A workbook has a sheet for each; in JSON and CSV each row names its `section`."""
     from pgm_narr.io import tables
 
+    if (format or tables.format_of(output)) == "xlsx" and output is not None:
+        tables.save_workbook(sections, output)
+        return
     if (format or tables.format_of(output)) != "table":
         rows = [{"section": title, **record} for title, records in sections.items() for record in records]
         emit(rows, format, output, list(dict.fromkeys(key for row in rows for key in row)))

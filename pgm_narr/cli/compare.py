@@ -3,7 +3,16 @@ from typing import Annotated
 import typer
 
 from pgm_narr.cli import choices
-from pgm_narr.cli.common import FormatOption, JobsOption, OutputOption, SchedulerOption, check_output, emit, say
+from pgm_narr.cli.common import (
+    FormatOption,
+    JobsOption,
+    OutputOption,
+    SchedulerOption,
+    check_format,
+    check_output,
+    emit,
+    say,
+)
 from pgm_narr.core.errors import InputError
 
 
@@ -14,6 +23,7 @@ def compare(
     ] = None,
     widths: Annotated[str | None, typer.Option(help="Beam widths, separated by commas.")] = None,
     model: choices.ModelOption = None,
+    scheme: choices.SchemeOption = None,
     preset: choices.PresetOption = None,
     scenario: choices.ScenarioOption = None,
     folds: choices.FoldsOption = None,
@@ -35,17 +45,21 @@ def compare(
     from pgm_narr.tagging.scoring import held_out_graphs
 
     files = choices.input_files(paths, scenario)
-    check_output(output, [*choices.with_companions(files), model])
+    check_format(format, output)
+    check_output(output, [*choices.with_companions(files), model, choices.scheme_file(scheme)])
     beams = [f"beam:width={width}" for width in widths.split(",")] if widths else []
     decoders = [choices.decoder_of(spec) for spec in [*beams, *(decoder or ["exact"] * bool(beams))]]
-    stories = choices.read_stories(files)
     if model is None:
-        tagger = choices.new_tagger(choices.preset_for(stories, preset))
-        stories, graphs = held_out_graphs(tagger, stories, folds, jobs, scheduler)
+        stories, chosen = choices.read_under(files, scheme)
+        preset = choices.preset_for(stories, preset)
+        folds = choices.folds_for(stories, chosen, preset, folds)
+        stories, graphs = held_out_graphs(choices.new_tagger(chosen, preset), stories, folds, jobs, scheduler)
     elif folds is not None:
         raise InputError("give --model or --folds, not both: a saved tagger is used as it is")
     else:
-        graphs = list(map(choices.fitted_tagger(model, preset).compile, stories))
+        tagger = choices.fitted_tagger(model, preset, scheme)
+        stories = choices.read_stories(files, tagger.scheme_)
+        graphs = list(map(tagger.compile, stories))
     gold = [story.labels for story in stories]
     records = compare_records(
         graphs,

@@ -4,12 +4,21 @@ import typer
 
 from pgm_narr.cli import choices
 from pgm_narr.cli.choices import Preset
-from pgm_narr.cli.common import FormatOption, JobsOption, OutputOption, SchedulerOption, check_output, emit_report
+from pgm_narr.cli.common import (
+    FormatOption,
+    JobsOption,
+    OutputOption,
+    SchedulerOption,
+    check_format,
+    check_output,
+    emit_report,
+)
 from pgm_narr.core.errors import InputError
 
 
 def evaluate(
     paths: choices.LabelledArgument,
+    scheme: choices.SchemeOption = None,
     preset: choices.PresetOption = None,
     ablate: Annotated[bool, typer.Option("--ablate", help="Score the tagger with parts of it left out, too.")] = False,
     model: choices.ModelOption = None,
@@ -32,36 +41,41 @@ def evaluate(
     It is cross-validated over whole stories, beside baselines; a --model or a --pretrained preset is scored as it is.
     The thesis's tables are scored in each scenario, beside the published figures.
     """
+    from pgm_narr import propp
     from pgm_narr.propp.thesis import validation, voz
     from pgm_narr.tagging.scoring import reports
 
     files = choices.input_files(paths, scenario)
-    check_output(output, [*choices.with_companions(files), model])
+    check_format(format, output)
+    check_output(output, [*choices.with_companions(files), model, choices.scheme_file(scheme)])
     params = choices.tagger_params(decoder, features, select)
     scenarios = voz.scenario_tables(paths[0], scenario) if len(paths) == 1 else {}
-    stories = choices.read_stories(files)
-    if whole_tales and (params or preset is Preset.thesis):
-        raise InputError("--whole-tales takes the default or fast preset, and no --decoder, --features or --select")
+    if whole_tales and (features or select or preset is Preset.thesis):
+        raise InputError("--whole-tales takes a preset that reads text, and no --features or --select")
     if model is not None or pretrained:
         if ablate or any(option is not None for option in (features, select, folds)) or (model and pretrained):
             raise InputError(
                 "a saved --model, or else a --pretrained preset, is scored as it is: "
                 "leave out --ablate, --features, --select and --folds"
             )
-        tagger = choices.fitted_tagger(model, preset)
+        if model is None and preset is None:
+            preset = choices.preset_for(choices.read_under(files, scheme)[0], None)
+        tagger = choices.fitted_tagger(model, preset, scheme).set_params(**params)
+        stories = choices.read_stories(files, tagger.scheme_)
         if whole_tales:
             sections = reports.fitted_spans_report(tagger, stories)
         else:
-            sections = reports.fitted_segments_report(tagger, stories, **params, calibrated=tagger.features_ is None)
+            sections = reports.fitted_segments_report(tagger, stories, calibrated=tagger.features_ is None)
     elif scenarios and not whole_tales:
-        choices.preset_for(stories, preset, features, select)
-        corpora = {name: choices.read_stories([table]) for name, table in scenarios.items()}
+        corpora = {name: propp.read(table) for name, table in scenarios.items()}
+        choices.preset_for(next(iter(corpora.values())), preset, features, select)
         sections = validation.thesis_report(corpora, ablate, folds, jobs, scheduler, **params)
     else:
-        preset = (preset or Preset.default) if whole_tales else choices.preset_for(stories, preset, features, select)
-        tagger = choices.new_tagger(preset, **params)
+        stories, chosen = choices.read_under(files, scheme)
+        preset = choices.preset_for(stories, preset, features, select)
+        tagger = choices.new_tagger(chosen, preset, **params)
         taggers = {f"{preset} preset": tagger} | (_ablations(tagger, preset, whole_tales, params) if ablate else {})
-        how = (folds, jobs, scheduler)
+        how = (choices.folds_for(stories, chosen, preset, folds), jobs, scheduler)
         if whole_tales:
             sections = reports.spans_report(taggers, stories, *how)
         else:
@@ -71,20 +85,24 @@ def evaluate(
 
 def _ablations(tagger: Any, preset: Preset, whole_tales: bool, params: dict[str, Any]) -> dict[str, Any]:
     from pgm_narr.core.estimator import clone
-    from pgm_narr.propp import Tagger, published
+    from pgm_narr.propp import SCHEME, Tagger, published
 
-    if preset is Preset.thesis:
+    is_propps = tagger.scheme == SCHEME
+    if preset is Preset.thesis and is_propps:
         return published.thesis_ablation(**params)
-    experts = [
-        "correction",
-        "knn",
-        "position",
-        "markov",
-        *(["context", "rate", "crowding"] if whole_tales else ["rules"]),
-    ]
-    names = {expert: f"without {expert}" for expert in experts} | {"words": "never reads the text"}
-    taggers = {name: clone(tagger).set_params(without=[expert]) for expert, name in names.items()}
-    if not whole_tales:
-        taggers["best sequence, not mbr"] = clone(tagger).set_params(decoder="auto", decoder_options=None)
+    if preset is Preset.thesis:
+        return {
+            f"without {name}": clone(tagger).set_params(
+                experts=[each for each in clone(tagger.experts) if each.name != name]
+            )
+            for name in (expert.name for expert in tagger.experts)
+        }
+    changes: dict[str, Any] = {f"with {expert}": {"using": [expert]} for expert in ("knn", "cardinality")}
+    changes |= {"with rules": {"using": ["rules"]}} if is_propps else {}
+    changes |= {"without rules": {"without": ["rules"]}} if tagger.scheme.patterns else {}
+    changes |= {"without markov": {"without": ["markov"]}, "never reads the text": {"without": ["words"]}}
+    changes |= {} if whole_tales else {"best sequence, not mbr": {"decoder": "auto", "decoder_options": None}}
+    taggers = {name: clone(tagger).set_params(**change) for name, change in changes.items()}
+    if is_propps and not whole_tales:
         taggers |= {"thesis preset": Tagger.thesis(), "thesis preset, no dialogue": Tagger.thesis(dialogue=False)}
     return taggers

@@ -1,8 +1,11 @@
 import sys
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from functools import partial
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,93 +14,170 @@ from pgm_narr.cli.common import (
     STDIN,
     JobsOption,
     OutputOption,
-    PageFormatOption,
+    PageFormat,
     Records,
     SchedulerOption,
+    check_format,
     check_output,
     emit,
     emit_page,
     progress,
     read_stdin,
+    say,
     text_output,
     wants_page,
 )
 from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
 from pgm_narr.core.errors import InputError
 
+TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "marked", "doccano"])  # type: ignore[misc]
+
 _SEGMENT_COLUMNS = ("segment", "optimal", "gold")
-_SPAN_COLUMNS = ("start", "end", "anchor", "tale", "move", "probability", "runners_up")
-_ORDER = "file story segment start end anchor tale move label symbol name probability runners_up optimal gold text"
+_SPAN_COLUMNS = ("title", "start", "end", "anchor", "tale", "move", "probability", "runners_up")
+_ORDER = (
+    "file story title segment start end anchor tale move label symbol name probability runners_up optimal gold text"
+)
 _NOT_ON_SCREEN = ("symbol", "anchor", "runners_up", "end")
 
 
 def tag(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="Plain tales, tables of segments, or folders; - is a tale on standard input."),
+        typer.Argument(help="Tales or books, tables of segments, or folders; - is a tale on standard input."),
     ] = None,
     model: choices.ModelOption = None,
-    preset: Annotated[
-        choices.Preset | None, typer.Option(help="The pretrained tagger to use, without --model.")
+    preset: choices.PretrainedOption = None,
+    scheme: Annotated[str | None, typer.Option(hidden=True)] = None,  # a model keeps its scheme; this only checks it
+    sentences: Annotated[
+        bool, typer.Option("--sentences", help="A row for every sentence: a table to correct, for train and --given.")
+    ] = False,
+    doubtful_first: Annotated[
+        bool, typer.Option("--doubtful-first", help="As --sentences, with the most doubtful rows on top.")
+    ] = False,
+    given: Annotated[
+        list[Path] | None,
+        typer.Option(help="A corrected file: its labels are kept, and the rest is tagged around them."),
     ] = None,
+    one_tale: choices.OneTaleOption = False,
+    titles: choices.TitlesOption = None,
     decoder: choices.DecoderOption = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Give them for given segments too.")] = False,
-    threshold: Annotated[
-        float | None, typer.Option(min=0, max=1, help="For plain tales: the least probability that is reported.")
-    ] = None,
+    threshold: choices.ThresholdOption = None,
     scenario: choices.ScenarioOption = None,
-    format: PageFormatOption = None,
+    format: Annotated[
+        TagFormat | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
+    ] = None,
     output: OutputOption = None,
     resume: ResumeOption = False,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Label tales with Propp's functions."""
+    """Label tales with Propp's functions, or with the labels of your own --model."""
     from pgm_narr.cli.corpus_run import CorpusRun
+    from pgm_narr.cli.records import TaleLabeller, is_labelled_file, plain_story, read_for_tagging
     from pgm_narr.io import tables
-    from pgm_narr.plot.tale_sections import Sections
-    from pgm_narr.propp.records import Labeller, has_segments, plain_story, read_for_tagging
 
     if not paths and sys.stdin.isatty():
         raise InputError("name a tale, a table or a folder to tag, or pipe a tale in; `pgm-narr demo` shows an example")
-    paths = paths or [STDIN]
-    files = choices.input_files(paths, scenario, lenient=True)
-    check_output(output, [*choices.with_companions(files), model], has_pages=True)
-    kinds = set(map(has_segments, files))
-    if decoder and True not in kinds:
-        raise InputError("--decoder applies to given segments; a plain tale's spans are chosen by their probabilities")
+    files = choices.input_files(paths or [STDIN], scenario, lenient=True, with_documents=True)
+    given_files = choices.input_files(given or [], None)
+    check_output(output, [*choices.with_companions(files), *given_files, model], has_pages=True)
+    check_format(format, output)
+    annotating = choices.annotating(threshold, titles, one_tale)
+    form = _form(format, output, sentences or doubtful_first)
     piped = [plain_story("stdin", read_stdin(), "standard input")] if STDIN in files else []
-    method, options = choices.decoder_of(decoder) if decoder else (None, {})
-    labeller = Labeller(choices.fitted_tagger(model, preset), method, options, probabilities, threshold)
+    tagger = choices.fitted_tagger(model, preset, scheme)
+    tagger.set_params(**choices.decoder_params(decoder))
     if jobs == 1 and scheduler is None:
-        labeller.progress = lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales
-
-    as_page = wants_page(format, output)
-    wanted = {"story", "label", "symbol", "name", "text"}
-    wanted.update(_SEGMENT_COLUMNS * (True in kinds), _SPAN_COLUMNS * (False in kinds))
-    wanted.update(["file"] * (len(files) > 1), ["probability", "runners_up"] * probabilities)
-    columns = [column for column in _ORDER.split() if column in wanted]
+        annotating["progress"] = lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales
+    corrected = choices.read_stories(given_files, tagger.scheme_)
+    is_alone = len(files) == 1 and not is_labelled_file(files[0])
+    labeller = TaleLabeller(tagger, form, probabilities, annotating, corrected, is_alone, not (model or preset))
 
     def write(records: Records) -> None:
-        if as_page:
-            emit_page(records, "Propp's functions", output)
-        elif (format or tables.format_of(output)) != "table":
-            emit(records, format, output, columns)
-        elif kinds == {False}:
-            _write_tales(records, output)
+        if form == "html":
+            emit_page(records, tagger.scheme_.title or "Labelled stories", output)
+        elif form == "doccano":
+            emit(records, "jsonl", output)
+        elif form == "marked":
+            with text_output(output) as stream:
+                stream.writelines(record["marked"] for record in records)
+        elif form == "sentences":
+            _write_for_correction(records, doubtful_first, format, output)
         else:
-            hidden = {*_NOT_ON_SCREEN, *["optimal"] * (not decoder and not model)}  # the presets seek no proof
-            emit(records, format, output, [column for column in columns if column not in hidden])
+            records, columns = _columns(records, files, probabilities)
+            if (format or tables.format_of(output)) != "table":
+                emit(records, format, output, columns)
+            elif "segment" not in columns:
+                _write_tales(records, output)
+            else:
+                hidden = {*_NOT_ON_SCREEN, *([] if decoder or model else ["optimal"])}  # the presets seek no proof
+                emit(records, format, output, [each for each in _ORDER.split() if each in {*columns} - hidden])
 
+    read = partial(read_for_tagging, scheme=tagger.scheme_)
     run = CorpusRun(
-        files,
-        lambda file: piped if file == STDIN else read_for_tagging(file),
-        Sections(labeller) if as_page else labeller,
-        jobs=jobs,
-        scheduler=scheduler,
+        files, lambda file: piped if file == STDIN else read(file), labeller, jobs=jobs, scheduler=scheduler
     )
-    version = model_version(model, preset)
-    run_corpus(run, write, output, resume, f"{version} {decoder} {probabilities} {threshold} {as_page}")
+    versions = [model_version(file, preset) for file in (model, *given_files)]
+    run_corpus(
+        run, write, output, resume, f"{versions} {decoder} {probabilities} {threshold} {titles} {one_tale} {form}"
+    )
+    if form == "spans" and output is not None and output.suffix.lower() == ".xlsx" and is_alone:
+        say(f"{output} has a row for each span. To correct the labels, --sentences gives a row for every sentence")
+
+
+def _form(format: str | None, output: Path | None, by_sentence: bool) -> str:
+    form = "html" if wants_page(format, output) else str(format) if format in ("marked", "doccano") else "spans"
+    if by_sentence and form != "spans":
+        raise InputError(f"--sentences and --doubtful-first make a table; {form} holds all of the text as it is")
+    return "sentences" if by_sentence else form
+
+
+def _columns(records: Records, files: Sequence[Path], probabilities: bool) -> tuple[Records, list[str]]:
+    """The records as they were, and the columns for them: ours, then the user's own."""
+    from pgm_narr.cli.records import is_labelled_file
+
+    records = iter(records)
+    first = next(records, {})
+    kinds = set(map(is_labelled_file, files)) if len(files) > 1 or not first else {"segment" in first}
+    wanted = {"story", "label", "symbol", "name", "text"}
+    wanted.update(
+        _SEGMENT_COLUMNS if True in kinds else (), _SPAN_COLUMNS if False in kinds or "start" in first else ()
+    )
+    wanted.update(["file"] if len(files) > 1 else (), ["probability", "runners_up"] if probabilities else ())
+    ours = _ORDER.split()
+    columns = [*(each for each in ours if each in wanted), *(each for each in first if each not in {*wanted, "file"})]
+    return chain([first] if first else [], records), columns
+
+
+def _write_for_correction(records: Records, doubtful_first: bool, format: str | None, output: Path | None) -> None:
+    from pgm_narr.tagging.formats.sentence_tables import numbered_rows
+
+    rows = list(_named_apart(records))
+    kinds = {"segment" in row for row in rows}
+    if len(kinds) > 1:
+        raise InputError("one table cannot hold both sentences and given segments; tag them in two runs")
+    if kinds == {True}:
+        rows = [row | {"segment": number, "doubt": 1 - row["probability"]} for number, row in enumerate(rows, 1)]
+        rows.sort(key=lambda row: -row["doubt"] if doubtful_first else 0)
+        emit(rows, format, output, list(dict.fromkeys(key for row in rows for key in row)))
+    else:
+        rows, columns = numbered_rows(rows, doubtful_first)
+        emit(rows, format, output, columns)
+
+
+def _named_apart(records: Records) -> Iterator[dict[str, Any]]:
+    """In one table, the stories of two files must not share a name."""
+    from pgm_narr.io.tables import fold
+
+    taken: set[str] = set()
+    for (_, story), rows in groupby(records, itemgetter("file", "story")):
+        name, copy = story, 1
+        while fold(name) in taken:
+            copy += 1
+            name = f"{story} ({copy})"
+        taken.add(fold(name))
+        yield from ({key: value for key, value in row.items() if key != "file"} | {"story": name} for row in rows)
 
 
 def _write_tales(records: Records, output: Path | None) -> None:
@@ -105,9 +185,14 @@ def _write_tales(records: Records, output: Path | None) -> None:
     from pgm_narr.io import tables
 
     with text_output(output) as stream:
-        for index, ((file, tale), group) in enumerate(groupby(records, itemgetter("file", "tale"))):
+        for index, (_, group) in enumerate(groupby(records, itemgetter("file", "story", "tale"))):
             spans = list(group)
-            stream.write("\n" * bool(index) + file + f", tale {tale}" * (tale > 1) + "\n")
-            tables.write_records(spans, stream, columns=["start", "end", "symbol", "name", "probability", "text"])
+            file, story, title = itemgetter("file", "story", "title")(spans[0])
+            heading = (
+                file if title == story == Path(file).stem or file == "standard input" == title else f"{file}: {title}"
+            )
+            stream.write(("\n" if index else "") + heading + "\n")
+            names = ["name"] if all(span["symbol"] == span["name"] for span in spans) else ["symbol", "name"]
+            tables.write_records(spans, stream, columns=["start", "end", *names, "probability", "text"])
             moves = (" ".join(span["symbol"] for span in move) for _, move in groupby(spans, itemgetter("move")))
             stream.write(f"Formula: {' | '.join(moves)}\n")

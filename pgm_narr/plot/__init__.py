@@ -1,6 +1,7 @@
 """Pictures, which return matplotlib axes and draw on `ax` if it is given, and self-contained HTML pages."""
 
 from pgm_narr.plot.automata import automaton
+from pgm_narr.plot.collection import dendrogram
 from pgm_narr.plot.pages import page
 from pgm_narr.plot.scores import confusion, width_curve
 from pgm_narr.plot.sequences import contributions, lattice, marginals
@@ -10,6 +11,7 @@ __all__ = [
     "automaton",
     "confusion",
     "contributions",
+    "dendrogram",
     "factor_graph",
     "lattice",
     "marginals",

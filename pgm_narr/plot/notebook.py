@@ -15,11 +15,12 @@ from pgm_narr.graph import FactorGraph
 from pgm_narr.lattice import Decoding, Posterior
 from pgm_narr.model import ProductOfExperts
 from pgm_narr.plot.pages import sections_of, template
-from pgm_narr.propp import Evaluation, Tagger
 from pgm_narr.relations import Network
+from pgm_narr.tagging import Collection, Evaluation, Tagger
 
 _MOST_LABELS = 200
 _MOST_SECTIONS = 3
+_MOST_TALES = 10
 
 
 @bundle.register
@@ -52,6 +53,12 @@ def _evaluation(evaluation: Evaluation) -> dict[str, str]:
 @bundle.register
 def _tagger(tagger: Tagger) -> dict[str, str]:
     return _model(tagger.model_) if tagger.__sklearn_is_fitted__() else {}
+
+
+@bundle.register
+def _collection(collection: Collection) -> dict[str, str]:
+    tales = collection.tales().head(_MOST_TALES)
+    return _table(tales.columns, tales.itertuples(index=False), repr(collection))
 
 
 @bundle.register(list)

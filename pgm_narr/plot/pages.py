@@ -34,19 +34,21 @@ def render(sections: Iterable[Mapping[str, Any]], title: str) -> Iterator[str]:
 
 
 def sections_of(annotation: Any, title: str = "") -> list[Section]:
-    from pgm_narr.plot import clause_sections, tale_sections
+    from pgm_narr import tagging
+    from pgm_narr.plot import clause_sections, collection, tale_sections
     from pgm_narr.relations.annotate.annotation import Annotation as Clauses
-    from pgm_narr.tagging.spans.annotation import Annotation as Spans
 
-    if isinstance(annotation, Spans):
+    if isinstance(annotation, tagging.Annotation):
         return tale_sections.of_spans(annotation, title)
+    if isinstance(annotation, tagging.Collection):
+        return [collection.of_collection(annotation, title)]
     if isinstance(annotation, Clauses):
         return [clause_sections.of_clauses(annotation, title)]
-    raise InputError(f"a page shows what annotate(text) gives, not a {type(annotation).__name__}")
+    raise InputError(f"a page shows what annotate(text) gives, or a Collection, not a {type(annotation).__name__}")
 
 
 def page(annotation: Any, path: PathLike | None = None, title: str = "") -> str:
-    """The HTML page for what a tagger's or a relation network's `annotate` gave; with `path`, it is also saved."""
+    """The HTML page for what either `annotate` gave, or for a `Collection`; with `path`, it is also saved."""
     html = "".join(render(sections_of(annotation, title), title or "pgm-narr"))
     if path is not None:
         with replacing_text(path) as stream:

@@ -24,7 +24,7 @@ def iter_stories(path: PathLike, scenario: str | None = None) -> Iterator[Story]
         yield from voz.read_voz(file) if voz.scenario_of(file) else formats.iter_stories(file, SCHEME)
 
 
-def story_files(path: PathLike, scenario: str | None = None) -> list[Path]:
-    """The files that `read` would open."""
+def story_files(path: PathLike, scenario: str | None = None, with_documents: bool = False) -> list[Path]:
+    """The files that `read` would open. The thesis's scenarios hold the same tales, so only one is among them."""
     scenarios = voz.scenario_tables(path, scenario) if Path(path).exists() else {}
-    return list(scenarios.values())[-1:] or formats.story_files(path)  # the scenarios hold the same tales
+    return list(scenarios.values())[-1:] or formats.story_files(path, with_documents)

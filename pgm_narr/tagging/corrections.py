@@ -6,16 +6,16 @@ A spreadsheet rewraps lines and an editor curls quotes, so only letters and digi
 import logging
 import re
 import unicodedata
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.tagging.marks import Mark, as_whole, marks_of
+from pgm_narr.tagging.marks import Mark, as_whole, marks_of, units_of
 from pgm_narr.tagging.story import Range, Remark, Story
-from pgm_narr.text.sentences import split_sentences
 
 _PROBES = 5  # a story is absent if none of its longest sentences is found
 _LETTER = re.compile(r"[^\W_]")
@@ -28,7 +28,7 @@ class Corrections(NamedTuple):
 
     marks: list[Mark]
     remarks: list[Remark]
-    stories: dict[int, Range]  # where each story that was found lies, by its index
+    stories: dict[int, list[Range]]  # where the text of each story that was found lies, by its index
 
     @property
     def given(self) -> list[tuple[int, int, str]]:
@@ -46,13 +46,17 @@ def given_in(text: str, stories: Iterable[Story]) -> list[tuple[int, int, str]]:
 
 
 def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
-    letters, found = _Letters(text), Corrections([], [], {})
+    letters, found = _letters(text), Corrections([], [], {})
     for index, story in enumerate(stories):
         whole = as_whole(story)
-        rows = [] if story.is_whole else [(mark.start, mark.end) for mark in marks_of(whole)]
-        if not (placed := _place(whole, rows, letters)):
+        if whole.text == text:
+            found.stories[index] = [(0, len(text))]
+            found.marks.extend(marks_of(whole))
+            found.remarks.extend(whole.remarks)
             continue
-        found.stories[index] = placed.extent
+        if not (placed := _place(story, _letters(whole.text or ""), letters)):
+            continue
+        found.stories[index] = placed.extents
         for mark in marks_of(whole):
             if run := placed.find(mark.start, mark.end):
                 found.marks.append(mark._replace(start=run[0], end=run[1]))
@@ -73,11 +77,14 @@ class _Letters:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.places = [each.start() for each in _LETTER.finditer(text)]
+        self.places = array("I", (each.start() for each in _LETTER.finditer(text)))
         self.letters = "".join(map(_bare, _LETTER.findall(text)))
 
     def within(self, start: int, end: int) -> Range:
         return bisect_left(self.places, start), bisect_left(self.places, end)
+
+
+_letters = lru_cache(maxsize=1024)(_Letters)  # many stories are sought in many texts
 
 
 class _Placed(NamedTuple):
@@ -88,9 +95,8 @@ class _Placed(NamedTuple):
     runs: list[tuple[int, int, int]]
 
     @property
-    def extent(self) -> Range:
-        first, last, at = self.runs[-1]
-        return self.other.places[self.runs[0][2]], self.other.places[at + last - first - 1] + 1
+    def extents(self) -> list[Range]:
+        return [(self.other.places[at], self.other.places[at + last - first - 1] + 1) for first, last, at in self.runs]
 
     def find(self, start: int, end: int) -> Range | None:
         first, last = self.own.within(start, end)
@@ -112,12 +118,11 @@ class _Placed(NamedTuple):
         return self.other.places[at + index - first] if first <= index < last else None
 
 
-def _place(story: Story, rows: Sequence[Range], other: _Letters) -> _Placed | None:
+def _place(story: Story, own: _Letters, other: _Letters) -> _Placed | None:
     """From the longest sentence that is found, each other one is sought onwards or backwards."""
-    own = _Letters(story.text or "")
     if own.letters and (at := other.letters.find(own.letters)) >= 0:
         return _Placed(own, other, [(0, len(own.letters), at)])
-    cuts = {own.within(*run)[0] for run in rows or split_sentences(own.text)}
+    cuts = {own.within(*run)[0] for run in units_of(story)}
     pieces = list(pairwise(sorted({0, *cuts, len(own.letters)})))
     for first, last in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:_PROBES]:
         if (at := other.letters.find(own.letters[first:last])) >= 0:

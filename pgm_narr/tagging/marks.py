@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -72,17 +71,11 @@ def marked_story(
 ) -> Story:
     """The whole story with a segment for each function. `fields` are the story's own: title, source and so on."""
     sentences = sentences or split_sentences(text) or [(0, len(text))]
-    starts = [start for start, _ in sentences]
-
-    def holding(start: int, end: int) -> Sequence[Range]:
-        first, last = (max(bisect_right(starts, place) - 1, 0) for place in (start, end - 1))
-        return sentences[first : last + 1]
-
     segments: list[Segment] = []
     latest: dict[str, Segment] = {}
     unlabelled: dict[str | None, list[Range]] = {NONE: [], None: []}
     for mark in sorted(marks, key=lambda mark: mark.start):
-        run, own = (mark.start, mark.end), holding(mark.start, mark.end)
+        run, own = (mark.start, mark.end), holding(sentences, mark.start, mark.end)
         if mark.label is None or mark.label == NONE:
             unlabelled[mark.label].append(run)
         elif mark.continued and mark.label in latest:
@@ -110,6 +103,12 @@ def marked_story(
     return Story(name, segments, text=text, cleared=tuple(unlabelled[NONE]), unknown=tuple(unlabelled[None]), **fields)
 
 
+def holding(sentences: Sequence[Range], start: int, end: int) -> Sequence[Range]:
+    """The sentences in which these characters lie."""
+    first, last = (max(bisect_right(sentences, at, key=lambda run: run[0]) - 1, 0) for at in (start, end - 1))
+    return sentences[first : last + 1]
+
+
 def marks_of(story: Story) -> list[Mark]:
     """A whole story's marks, in text order. Words of one telling that stand apart become repetitions."""
     marks = [*(Mark(*run, NONE) for run in story.cleared), *(Mark(*run, None) for run in story.unknown)]
@@ -127,14 +126,25 @@ def marks_of(story: Story) -> list[Mark]:
 
 def as_whole(story: Story) -> Story:
     """The story itself if it is whole, or else its segments' texts in a row, each marked with its label."""
-    if story.is_whole or not story.segments:
-        return story if story.text is not None else replace(story, text="")
-    marks, start = [], 0
+    if story.is_whole:
+        return story
+    rows = units_of(story)
+    marks = [
+        Mark(*row, each.label, False, each.move, each.subtype, each.negative)
+        for row, each in zip(rows, story.segments, strict=True)
+    ]
+    text = " ".join(each.text for each in story.segments)
+    return marked_story(story.id, text, marks, rows, source=story.source, title=story.title, notes=story.notes)
+
+
+def units_of(story: Story) -> list[Range]:
+    """What is labelled in the text of `as_whole(story)`: its sentences, or its given segments."""
+    if story.is_whole:
+        return split_sentences(story.text or "")
+    rows: list[Range] = []
     for index, each in enumerate(story.segments):
         if not each.text.strip():
             raise InputError(f"{story.place(index)}: it has no text")
-        marks.append(Mark(start, start + len(each.text), each.label, False, each.move, each.subtype, each.negative))
-        start = marks[-1].end + 1
-    text = " ".join(each.text for each in story.segments)
-    sentences = [(mark.start, mark.end) for mark in marks]
-    return marked_story(story.id, text, marks, sentences, source=story.source, title=story.title, notes=story.notes)
+        start = rows[-1][1] + 1 if rows else 0
+        rows.append((start, start + len(each.text)))
+    return rows

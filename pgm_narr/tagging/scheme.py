@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, groupby
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +14,7 @@ from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.core.labels import Labels
 from pgm_narr.io.files import PathLike, read_decoded
-from pgm_narr.tagging.story import NONE, Story
+from pgm_narr.tagging.story import NONE, Segment, Story
 
 if TYPE_CHECKING:
     from pgm_narr.factors import Factor
@@ -168,6 +168,16 @@ class Scheme(Spellings, Saveable, saved_as="tagging.Scheme"):
     def formula(self, labels: Iterable[str]) -> str:
         """The labels' symbols in a row: `α β A ↑ H I K ↓ W`."""
         return " ".join(self.symbols[label] for label in map(self.parse, labels) if label != NONE)
+
+    def notation(self, segments: Iterable[Segment]) -> str:
+        """A story's formula, with subtypes, and `|` between its moves."""
+        told = (each for each in segments if each.label not in (None, NONE))
+        return " | ".join(" ".join(map(self.symbol, move)) for _, move in groupby(told, lambda each: each.move))
+
+    def symbol(self, told: Any) -> str:
+        """The symbol of a segment or a mark, with its subtype and negative form."""
+        spelling = self.spell(told.label, told.subtype, told.negative)
+        return self.symbols[told.label] + spelling[len(told.label) :] if spelling.startswith(told.label) else spelling
 
     def relabel(self, story: Story, labels: Sequence[str | None] | None = None) -> Story:
         """The story with its labels, or these, as this scheme spells them. An unknown one is refused by its place."""

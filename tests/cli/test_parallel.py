@@ -10,9 +10,9 @@ from feature_tales import drawn_stories, save_table
 import pgm_narr as pn
 from pgm_narr import propp
 from pgm_narr.cli.corpus_run import CorpusRun
+from pgm_narr.cli.records import TaleLabeller
 from pgm_narr.core.errors import InputError, WorkerLost
 from pgm_narr.core.parallel import imap
-from pgm_narr.propp.records import Labeller
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_dask_worker_is_killed_in_mid_run(cluster, model, tmp_path):
     table, victim, labeller = (
         save_table(drawn_stories(60), tmp_path / "t.csv"),
         tmp_path / "victim",
-        Labeller(pn.load(model)),
+        TaleLabeller(pn.load(model)),
     )
 
     def tag(stories):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from made_annotations import AWKWARD, TEXTS, clauses, spans
 
-from pgm_narr import datasets, plot, propp
+from pgm_narr import datasets, plot, propp, tagging
 from pgm_narr.cli import main
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -155,3 +155,19 @@ def test_a_command_without_a_page_does_not_write_plain_text_as_html(tmp_path, ca
     (tmp_path / "tales.csv").write_text("story,label,speed\n1,A,0\n2,A,1\n")
     assert main(["evaluate", str(tmp_path / "tales.csv"), "-o", str(tmp_path / "scores.html")]) == 1
     assert "only tag" in capsys.readouterr().err and not (tmp_path / "scores.html").exists()
+
+
+@pytest.mark.parametrize("size", [3, 40])
+def test_a_collections_page_links_its_tables_and_tree_to_the_tales(show, size):
+    stories = datasets.tales()[:size]
+    stories[0].title = "<img src=x> & Sons"
+    tab = show(tagging.Collection(stories, propp.SCHEME), "Tales")
+    assert tab.locator("script, img").count() == 0 and tab.locator(".tree a").count() == size
+    assert shown_text(tab) == squeezed(*(story.text for story in stories))
+    broken = "links => links.filter(link => !document.getElementById(link.hash.slice(1))).length"
+    assert tab.locator("a").evaluate_all(broken) == 0
+    tab.locator(".tree a", has_text="Sons").click()
+    assert tab.inner_text("article:target h3").startswith("<img src=x> & Sons")
+    for width in (1280, 360):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width

@@ -7,6 +7,11 @@ STORY = ("story", "story id", "tale", "tale id")
 LABEL = ("label", "function", "labels")
 
 
+def tale_name(name: str, number: int) -> str:
+    """What a file's tale with this number is called as a story."""
+    return name if number == 1 else f"{name} {number}"
+
+
 def check_spelling(name: str, spelt: dict[str, str], place: str) -> None:
     """A story needs a name, spelt in one way. `spelt` gathers the names so far."""
     if not name:

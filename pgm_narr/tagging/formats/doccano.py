@@ -44,10 +44,12 @@ def read_spans(tables: Iterable[Sheet], scheme: Spellings, source: str) -> Itera
                 raise InputError(f"{place}: the story has no text")
             try:
                 marks = _marks(cells, scheme, place)
-                remarks = tuple(Remark(int(a), int(b), dict(own)) for a, b, own in json.loads(cells["remarks"] or "[]"))
+                remarks = tuple(
+                    Remark(_whole(a), _whole(b), dict(own)) for a, b, own in json.loads(cells["remarks"] or "[]")
+                )
             except InputError:
                 raise
-            except (ValueError, TypeError, KeyError, AttributeError) as error:
+            except (ValueError, TypeError, LookupError, AttributeError) as error:
                 raise InputError(f'{place}: spans are written as [[start, end, "label"], ...] ({error})') from None
             name = cells["story"] or f"{Path(source).stem} {table.rows[index]}"
             yield marked_story(
@@ -57,20 +59,25 @@ def read_spans(tables: Iterable[Sheet], scheme: Spellings, source: str) -> Itera
 
 def _marks(cells: dict[str, str], scheme: Spellings, place: str) -> list[Mark]:
     text, marks = cells["text"], []
-    moves = [(0, 1), *((int(at), int(move)) for at, move in json.loads(cells["moves"] or "[]"))]
+    moves = [(0, 1), *((_whole(at), _whole(move)) for at, move in json.loads(cells["moves"] or "[]"))]
     for span in json.loads(cells["spans"] or "[]"):
         if isinstance(span, dict):
             named = span.get("label") or "; ".join(span["labels"])
             span = span.get("start_offset", span.get("start")), span.get("end_offset", span.get("end")), named
-        first, last, spelling = span
-        words = text[int(first) : int(last)]
-        if not 0 <= int(first) < int(last) <= len(text) or not words.strip():
+        first, last, spelling = _whole(span[0]), _whole(span[1]), span[2]
+        words = text[first:last]
+        if not 0 <= first < last <= len(text) or not words.strip():
             raise InputError(f"{place}: the span {first} to {last} holds no words of a text of {len(text)} characters")
-        start = int(last) - len(words.lstrip())  # a mouse takes in the spaces around
+        start = last - len(words.lstrip())  # a mouse takes in the spaces around
         move = moves[bisect_right(moves, start, key=lambda each: each[0]) - 1][1] - 1 if cells["moves"] else None
         for mark in read_marks(spelling, start, start + len(words.strip()), scheme, place):
             marks.append(mark._replace(move=move) if mark.move is None else mark)
     return marks
+
+
+def _whole(number: object) -> int:
+    """pandas writes 8 as 8.0."""
+    return int(str(number).removesuffix(".0"))
 
 
 def span_record(story: Story, scheme: Spellings) -> dict[str, Any]:

@@ -8,14 +8,15 @@ starts another story, and `# key: value` above the text. `\{`, `\}`, `\#`, `\+` 
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.files import read_decoded
 from pgm_narr.tagging.marks import Mark, as_whole, marked_story, marks_of, read_marks, spell_mark
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import Story
+from pgm_narr.text.documents import read_text
 
 _OPENING = r"\{(?P<labels>(?:[^{}:\n\[]|\[[^\]\n]{0,200}\]){1,200}):\s*+"
 _PIECE = re.compile(
@@ -25,12 +26,13 @@ _STORY = re.compile(r"^# *story: *(.*)\n?", re.MULTILINE | re.IGNORECASE)
 _MOVE = re.compile(r"#\s*move(?:\s+([1-9]\d{0,3}))?\s*", re.IGNORECASE)
 _NOTE = re.compile(r"# *([^:\n]{1,60}): ?(.*)\n?")
 _SPECIAL = re.compile(r"[{}\\]|^#|^\+(?= |$)", re.MULTILINE)
+_MOST_CHARACTERS_TO_A_MARK = 3_000
 
 log = logging.getLogger(__name__)
 
 
 def read_marked(path: Path, scheme: Spellings) -> list[Story]:
-    content = read_decoded(path)
+    content = read_text(path)
     if not _STORY.search(unix := _unix(content)):
         return [parse_marked(content, path.stem, scheme, str(path))]
     before, *parts = _STORY.split(unix)
@@ -41,6 +43,15 @@ def read_marked(path: Path, scheme: Spellings) -> list[Story]:
         stories.append(_parse(body.removesuffix("\n\n"), name.strip() or path.stem, scheme, str(path), line))
         line += body.count("\n") + 1
     return stories
+
+
+def is_marked(content: str, scheme: Spellings) -> bool:
+    """Whether the text has marks: one of this scheme's, or too many to be an editor's notes in braces."""
+    spellings = [found["labels"] for found in re.finditer(_OPENING, content)]
+    for spelling in spellings:
+        with suppress(InputError):
+            return bool(read_marks(spelling, 0, 0, scheme, ""))
+    return bool(_STORY.search(content)) or len(spellings) > len(content) / _MOST_CHARACTERS_TO_A_MARK
 
 
 def parse_marked(content: str, name: str, scheme: Spellings, source: str = "") -> Story:

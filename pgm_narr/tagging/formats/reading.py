@@ -15,6 +15,7 @@ from pgm_narr.tagging.formats.sentence_tables import is_sentence_table, read_sen
 from pgm_narr.tagging.formats.sty import read_sty
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import Story
+from pgm_narr.text import documents
 
 
 def _read_table(path: Path, scheme: Spellings) -> Iterable[Story]:
@@ -41,11 +42,12 @@ def iter_stories(path: PathLike, scheme: Spellings | None = None) -> Iterator[St
     """Like `read`, but holding only a block of rows in memory at a time."""
     scheme = scheme or Spellings()
     for file in story_files(path):
-        yield from _READERS.get(file.suffix.lower(), _read_table)(file, scheme)
+        suffix = file.suffix.lower()
+        yield from _READERS.get(suffix, read_marked if suffix in documents.SUFFIXES else _read_table)(file, scheme)
 
 
-def story_files(path: PathLike) -> list[Path]:
-    """The files that `read` would open."""
+def story_files(path: PathLike, with_documents: bool = False) -> list[Path]:
+    """The files that `read` would open. Word and Markdown files in a folder count only `with_documents`."""
     if not Path(path).exists():
         raise InputError(f"{path}: no such file or folder")
-    return expand(path, _READERS)
+    return expand(path, dict.fromkeys([*_READERS, *(documents.SUFFIXES if with_documents else ())]))

@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.tables import MISSING, Sheet, fold
-from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling
+from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling, tale_name
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
@@ -82,7 +82,7 @@ def _story_names(table: Sheet, column: str) -> list[str]:
     if tale is None or tale == column:
         return table.text(column)
     pairs = zip(table.text(column), table.text(tale), strict=True)
-    return [name if number in ("", "1") else f"{name} {number}" for name, number in pairs]
+    return [tale_name(name, int(number)) if number.isdecimal() else name for name, number in pairs]
 
 
 def _unsorted(blocks: Iterator[Sheet]) -> Iterable[Sheet]:

@@ -1,7 +1,8 @@
 """The table in which a scholar corrects a tagger: a row for every sentence, which may be sorted in any way."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -18,11 +19,12 @@ from pgm_narr.text.sentences import split_sentences
 COLUMNS = "story title sentence break label text move focus suggested probability doubt runners_up".split()  # noqa: SIM905
 PARAGRAPH = "¶"
 
+_OURS = {fold(column) for column in COLUMNS}
 _NO_FUNCTION = ("", "-", "–", "—")
 
 
 def is_sentence_table(table: Sheet) -> bool:
-    return bool(table.find("sentence") and table.find("text") and table.find("break", "suggested"))
+    return sum(bool(table.find(name)) for name in ("sentence", "break", "suggested")) > 1
 
 
 @dataclass
@@ -58,7 +60,7 @@ def read_sentence_table(tables: Iterable[Sheet], scheme: Spellings, source: str)
             name = row.cells["story"] or name
             check_spelling(name, spelt, row.place)
             rows = stories.setdefault(name, [])
-            if row.number != row.number:  # not a number
+            if math.isnan(row.number):
                 row.number = rows[-1].number if rows else 0
             rows.append(row)
     for name, rows in stories.items():
@@ -119,15 +121,12 @@ def _marks(row: _Row, start: int, end: int, scheme: Spellings) -> Iterator[Mark]
 
 
 def sentence_rows(
-    story: Story,
-    scheme: Spellings,
-    sentences: Sequence[Range] | None = None,
-    more: Callable[[int, int], Mapping[str, Any]] | None = None,
-) -> Iterator[dict[str, Any]]:
-    """A row for each sentence, or for the sentences that one mark runs over. `more(start, end)` adds cells."""
+    story: Story, scheme: Spellings, sentences: Sequence[Range] | None = None
+) -> Iterator[tuple[Range, dict[str, Any], list[Mark]]]:
+    """A row for each sentence, or for the sentences that one mark runs over, with its characters and its marks."""
     story = as_whole(story)
     text, marks = story.text or "", marks_of(story)
-    runs = _row_ranges(text, sentences or split_sentences(text), [mark for mark in marks if not mark.continued])
+    runs = _row_ranges(sentences or split_sentences(text), [mark for mark in marks if not mark.continued])
     starts = [start for start, _ in runs]
     held: list[list[Mark]] = [[] for _ in runs]
     notes: list[dict[str, Any]] = [{} for _ in runs]
@@ -151,14 +150,12 @@ def sentence_rows(
             "text": " ".join(text[start:end].split()),
             "move": "; ".join(moves) if len({*moves} - {""}) > 1 else int(max(moves)) if any(moves) else None,
             "focus": " | ".join(focuses) if any(focuses) else "",
-            **(more(start, end) if more else {}),
         }
-        yield row | {
-            key: value for key, value in {**story.notes, **notes[index]}.items() if fold(key) not in map(fold, COLUMNS)
-        }
+        theirs = {key: value for key, value in {**story.notes, **notes[index]}.items() if fold(key) not in _OURS}
+        yield (start, end), row | theirs, own
 
 
-def _row_ranges(text: str, sentences: Sequence[Range], marks: Sequence[Mark]) -> list[Range]:
+def _row_ranges(sentences: Sequence[Range], marks: Sequence[Mark]) -> list[Range]:
     runs: list[Range] = []
     for start, end in sorted([*sentences, *((mark.start, mark.end) for mark in marks)]):
         if runs and start < runs[-1][1]:

@@ -7,21 +7,26 @@ from typing import Any
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 from pgm_narr.io.files import PathLike, replacing_text
+from pgm_narr.tagging.formats.annotations import stories_of, suggestion_rows
 from pgm_narr.tagging.formats.doccano import span_record
 from pgm_narr.tagging.formats.marked import marked_text
 from pgm_narr.tagging.formats.sentence_tables import numbered_rows, sentence_rows
 from pgm_narr.tagging.scheme import Spellings
+from pgm_narr.tagging.spans.annotation import Annotation
 from pgm_narr.tagging.story import Story
 
 _SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl", ".txt")
 
 
-def write(stories: Iterable[Story], path: PathLike, scheme: Spellings | None = None) -> None:
-    """Whole stories become a sheet of sentences, doccano's spans (.jsonl) or marked text (.txt).
+def write(stories: Iterable[Story] | Annotation, path: PathLike, scheme: Spellings | None = None) -> None:
+    """Whole stories, or what `annotate` gave, become a table of sentences, spans (.jsonl) or marked text (.txt).
 
     Given segments become a table of segments. With a scheme, subtypes are spelt in its way.
     """
-    stories, scheme, suffix = list(stories), scheme or Spellings(), Path(path).suffix.lower()
+    suffix, name = Path(path).suffix.lower(), Path(path).stem
+    annotation = stories if isinstance(stories, Annotation) else None
+    scheme = scheme or (Spellings() if annotation is None else annotation.scheme)
+    stories = stories_of(stories, name) if isinstance(stories, Annotation) else list(stories)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: labelled stories are saved as {', '.join(_SUFFIXES)}")
     if len({story.id for story in stories}) < len(stories):
@@ -36,7 +41,8 @@ def write(stories: Iterable[Story], path: PathLike, scheme: Spellings | None = N
     elif suffix == ".jsonl":
         tables.save_records((span_record(story, scheme) for story in stories), path)
     else:
-        rows, columns = numbered_rows(row for story in stories for row in sentence_rows(story, scheme))
+        plain = (row for story in stories for _, row, _ in sentence_rows(story, scheme))
+        rows, columns = numbered_rows(plain if annotation is None else suggestion_rows(annotation, name))
         tables.save_records(rows, path, columns=columns)
 
 

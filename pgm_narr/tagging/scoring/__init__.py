@@ -1,5 +1,6 @@
 """Scoring taggers against labelled stories, and labellings against each other."""
 
+from pgm_narr.tagging.scoring.agreement import Agreement, agree
 from pgm_narr.tagging.scoring.baselines import MostFrequent, baselines
 from pgm_narr.tagging.scoring.matching import matches
 from pgm_narr.tagging.scoring.results import Evaluation, SpanEvaluation, calibration
@@ -13,9 +14,11 @@ from pgm_narr.tagging.scoring.validation import (
 )
 
 __all__ = [
+    "Agreement",
     "Evaluation",
     "MostFrequent",
     "SpanEvaluation",
+    "agree",
     "baselines",
     "calibration",
     "evaluate",

@@ -42,21 +42,14 @@ def segments_report(taggers: Mapping[str, Any], stories: Sequence[Story], *how: 
     return sections | ({"Calibration": _calibration(scored, guesses)} if calibrated else {})
 
 
-def fitted_segments_report(
-    tagger: Any, stories: Sequence[Story], decoder: Any = None, decoder_options: Any = None, *, calibrated: bool
-) -> Tables:
+def fitted_segments_report(tagger: Any, stories: Sequence[Story], calibrated: bool) -> Tables:
     """Score a fitted tagger on the segments as given and, if it reads text, on their text alone."""
     scored = validation.scored_stories(tagger, stories)
     forms = {"as given": scored}
     if calibrated and any(segment.focus for story in scored for segment in story.segments):
         forms["no focus or position"] = list(map(without_focus, scored))
     scheme = validation.scheme_of(tagger, scored)
-    results = {
-        name: Evaluation(
-            scored, [each.labels for each in tagger.decode(form, decoder, **decoder_options or {})], scheme
-        )
-        for name, form in forms.items()
-    }
+    results = {name: Evaluation(scored, tagger.predict(form), scheme) for name, form in forms.items()}
     sections = {
         "Scores": [({"input": name} if calibrated else {}) | result.summary() for name, result in results.items()],
         f"By {scheme.kind}": results["as given"].per_function(),

@@ -94,7 +94,7 @@ def labels_of(tagger: Any, stories: list[Story]) -> list[list[str]]:
 
 
 def spans_of(tagger: Any, stories: list[Story]) -> list[list[Any]]:
-    return [list(tagger.annotate(story.text)) for story in stories]
+    return [list(tagger.annotate(story.text, one_tale=True)) for story in stories]
 
 
 def graphs_of(tagger: Any, stories: list[Story]) -> "list[FactorGraph]":
@@ -116,4 +116,4 @@ def scored_stories(tagger: Any, stories: Iterable[Story]) -> list[Story]:
 
 
 def scheme_of(tagger: Any, stories: Iterable[Story]) -> Scheme:
-    return getattr(tagger, "scheme_", None) or getattr(tagger, "scheme", None) or Scheme.of(stories)
+    return Scheme.of(getattr(tagger, "scheme_", None) or getattr(tagger, "scheme", None) or stories)

@@ -1,0 +1,184 @@
+"""Correcting, other schemes, agreement and collections, from the command line."""
+
+import json
+
+import openpyxl
+import pytest
+
+import pgm_narr as pn
+from pgm_narr import propp, tagging
+
+BOOK = """THE TROLL AND THE BOY
+
+A widow lived at the edge of the moor with her two sons. One night a troll came and stole the
+younger boy from his bed. It rained for a week.
+
+The elder set out at dawn to look for him. He fought the troll on the bridge, and he killed it.
+Then he freed his brother, and they went home together.
+
+THE GOLDEN HEN
+
+There was once a king who had a golden hen. A dragon carried it off to the mountain.
+
+The youngest prince rode out after it. He slew the dragon. The soup was cold. He married the princess.
+"""
+FAST = ("--preset", "fast")
+
+
+@pytest.fixture
+def book(tmp_path):
+    pytest.importorskip("transformers", reason="needs the text extra")
+    (tmp_path / "book.txt").write_text(BOOK, encoding="utf-8", newline="\r\n")
+    return tmp_path / "book.txt"
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    tagging.write(propp.bundled_tales()[:6], tmp_path / "six.csv", propp.SCHEME)
+    return tmp_path / "six.csv"
+
+
+def rows_of(path):
+    header, *rows = openpyxl.load_workbook(path).active.values
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def save_rows(rows, path):
+    workbook = openpyxl.Workbook()
+    for row in [rows[0].keys(), *(row.values() for row in rows)]:
+        workbook.active.append(list(row))
+    workbook.save(path)
+
+
+def test_corrections_go_round_through_a_sorted_workbook(command, book, tmp_path):
+    first, second, model = tmp_path / "first.xlsx", tmp_path / "second.xlsx", tmp_path / "own.pgm"
+    assert command("tag", book, *FAST, "--doubtful-first", "-o", first).status == 0
+    rows = rows_of(first)
+    assert len(rows) == 12 and {row["title"] for row in rows} == {"THE TROLL AND THE BOY", "THE GOLDEN HEN"}
+    assert [row["doubt"] for row in rows] == sorted((row["doubt"] for row in rows), reverse=True)
+    changes = {"It rained for a week.": "a5", "The soup was cold.": "Eneg; J", "He married the princess.": None}
+    for row in rows:
+        row["suggested"] = "W" if row["text"] == "He married the princess." else row["suggested"]
+        row["my note"] = "checked" if row["text"] in changes else None
+        row["label"] = changes.get(row["text"], row["label"])
+    save_rows(rows, first)
+
+    assert command("train", first, *FAST, "-o", model).status == 0
+    assert command("tag", book, "-m", model, "--given", first, "--sentences", "-o", second).status == 0
+    again = {row["text"]: row for row in rows_of(second)}
+    for row in rows:
+        assert again[row["text"]]["my note"] == row["my note"]
+        if row["label"] or row["text"] in changes:
+            assert again[row["text"]]["label"] == (row["label"] or "none")
+    spans = command("tag", book, *FAST, "--given", first, "-f", "json").json
+    assert {"a", "E", "J"} <= {span["label"] for span in spans} and not any("married" in each["text"] for each in spans)
+
+
+@pytest.mark.parametrize(("format", "name"), [("marked", "out.txt"), ("doccano", "out.jsonl")])
+def test_marked_text_and_spans_hold_what_was_found(command, book, tmp_path, format, name):
+    assert command("tag", book, *FAST, "-f", format, "-o", tmp_path / name).status == 0
+    spans = command("tag", book, *FAST, "-f", "json").json
+    stories = propp.read(tmp_path / name)
+    found = [(story.title, each.label, each.focus) for story in stories for each in story.segments]
+    assert found == [(span["title"], span["label"], " ".join(span["text"].split())) for span in spans]
+    kept = command("tag", book, *FAST, "--given", tmp_path / name, "--threshold", 1, "-f", "json").json
+    assert [span["label"] for span in kept] == [span["label"] for span in spans]
+
+
+def test_corrections_of_another_text_are_refused(command, book, labelled):
+    run = command("tag", book, *FAST, "--given", labelled)
+    assert run.status == 1 and "none of the given stories is in it" in run.errors[0]
+
+
+def test_the_user_may_say_where_the_tales_are(command, book):
+    assert {row["title"] for row in command("tag", book, *FAST, "--titles", "THE G", "-f", "json").json} >= {
+        "THE GOLDEN HEN"
+    }
+    assert {row["tale"] for row in command("tag", book, *FAST, "--one-tale", "-f", "json").json} == {1}
+    assert "no regular expression" in command("tag", book, "--titles", "(").errors[0]
+
+
+@pytest.fixture
+def moods(tmp_path):
+    rows = [
+        f"s{n},{text},{label},{label == 'Calm':d},ann\n"
+        for n in range(6)
+        for text, label in (("The lake lay still.", "Calm"), ("A storm broke!", "Storm"), ("It blew on.", "Storm"))
+    ]
+    (tmp_path / "moods.csv").write_text("story,text,label,still,coder\n" + "".join(rows))
+    return tmp_path / "moods.csv"
+
+
+def test_another_scheme_from_training_to_the_page(command, moods, book, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "add --scheme own" in command("train", moods).errors[0]
+    run = command("train", moods, "--scheme", "own", *FAST)
+    assert run.status == 0 and "its labels: Calm, Storm" in run.err
+    assert command("evaluate", moods, "-m", "moods.pgm", "-f", "json").json[0]["accuracy"] == 1
+    (tmp_path / "new.txt").write_text("The lake lay still. A storm broke!")
+    assert [row["label"] for row in command("tag", "new.txt", "-m", "moods.pgm", "-f", "json").json] == [
+        "Calm",
+        "Storm",
+    ]
+    for source in ("new.txt", moods):
+        assert "<b>Storm</b>" in command("tag", source, "-m", "moods.pgm", "-f", "html").out
+
+
+def test_a_scheme_file_through_every_command(command, moods, tmp_path):
+    scheme, model = tmp_path / "my.toml", tmp_path / "m.pgm"
+    scheme.write_text(
+        '[labels]\nCalm = { colour = "#abcdef" }\nStorm = {}\n[[rules]]\npattern = "Storm Storm"\nforbid = true\n'
+    )
+    options = ("--scheme", scheme, "--preset", "thesis", "--features", "still")
+    assert command("train", moods, *options, "-o", model).status == 0
+    rows = command("tag", moods, "-m", model, "-f", "json").json
+    assert [row["label"] for row in rows[:3]].count("Storm") == 1 and rows[0]["coder"] == "ann"
+    assert "#abcdef" in command("tag", moods, "-m", model, "-f", "html").out
+    assert command("evaluate", moods, *options, "-f", "json").json[0]["accuracy"] == pytest.approx(2 / 3)
+    assert command("compare", moods, "-m", model, "-d", "exact", "-f", "json").json[0]["search_errors"] == 0
+    moods.write_text(moods.read_text().replace("Calm", "Clam", 1))
+    assert "line 2, column 'label': unknown label 'Clam'" in command("train", moods, *options, "-o", model).errors[0]
+
+
+def test_given_segments_are_sorted_by_doubt_corrected_and_kept(command, moods, tmp_path):
+    model, sheet = tmp_path / "m.pgm", tmp_path / "out.xlsx"
+    command("train", moods, "--scheme", "own", "--features", "still", "-o", model)
+    assert command("tag", moods, "-m", model, "--doubtful-first", "-o", sheet).status == 0
+    rows = rows_of(sheet)
+    next(row for row in rows if row["segment"] == 1)["label"] = "Storm"
+    save_rows(rows[::-1], sheet)
+    assert [story.labels for story in tagging.read(sheet)][:2] == [["Storm"] * 3, ["Calm", "Storm", "Storm"]]
+    kept = command("tag", moods, "-m", model, "--given", sheet, "-f", "json").json
+    assert [row["label"] for row in kept[:4]] == ["Storm", "Storm", "Storm", "Calm"]
+
+
+def test_agree(command, labelled, moods, tmp_path):
+    tales = propp.read(labelled)
+    tales[0] = tales[0].with_labels(["W", *tales[0].labels[1:]])
+    tagging.write(tales[::-1], tmp_path / "other.jsonl", propp.SCHEME)
+    rows = command("agree", labelled, tmp_path / "other.jsonl", "-f", "json").json
+    functions = sum(len(tale.segments) for tale in tales)
+    assert rows[0]["value"] == pytest.approx(1 - 1 / functions)
+    (differing,) = (row for row in rows if row["section"] == "Disagreements")
+    assert (differing["first"], differing["second"], differing["text"]) == ("alpha", "W", tales[0].segments[0].text)
+    assert "kappa, by sentence        1.000" in command("agree", moods, moods).out
+
+
+def test_a_collection_of_labelled_tales_in_every_form(command, labelled, tmp_path):
+    outputs = [tmp_path / f"out.{suffix}" for suffix in ("html", "xlsx", "tex", "svg", "json")]
+    assert command("collection", labelled, *(each for path in outputs for each in ("-o", path))).status == 0
+    tales = tagging.Collection(propp.read(labelled), propp.SCHEME)
+    assert outputs[0].read_bytes().decode() == pn.plot.page(tales, title="six.csv")
+    assert openpyxl.load_workbook(outputs[1]).sheetnames == ["Tales", "Frequent sequences", "Nearest tales", "Tree"]
+    assert outputs[2].read_text("utf-8") == tales.to_latex() and "<svg" in outputs[3].read_text("utf-8")
+    assert json.loads(outputs[4].read_text("utf-8"))[0]["formula"] == tales.tales().formula[0]
+    assert command("collection", labelled, "--table", "nearest", "-f", "json").json == tales.nearest().to_dict(
+        "records"
+    )
+    assert "is not written" in command("collection", labelled, "-o", tmp_path / "out.doc").errors[0]
+
+
+def test_a_collection_of_a_book(command, book):
+    rows = command("collection", book, *FAST, "--table", "tales", "-f", "json").json
+    assert [row["title"] for row in rows] == ["THE TROLL AND THE BOY", "THE GOLDEN HEN"]
+    assert "\n".join(row["formula"] for row in rows) == propp.Tagger.pretrained("fast").annotate(BOOK).formula
