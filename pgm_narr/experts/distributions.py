@@ -48,6 +48,12 @@ class Distributions(Wrapper, saved_as="Distributions"):
             )
         return list(given)
 
+    @property
+    def is_categorical(self) -> bool:
+        from pomegranate.distributions import Categorical
+
+        return all(isinstance(each, Categorical) for each in self.given())
+
     def start(self, features: np.ndarray) -> "Family | None":
         """The given distributions as they are, if they have parameters that can tell the labels apart."""
         given = self.given()

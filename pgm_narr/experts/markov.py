@@ -52,7 +52,11 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
         return np.concatenate(rows)
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
-        paths = self._encode(y, labels)
+        self.fit_counts(self.count_steps(self._encode(y, labels)))
+        return self
+
+    def count_steps(self, paths: Sequence[np.ndarray]) -> np.ndarray:
+        """States × labels, from lists of label numbers."""
         next_state = self.next_state()
         counts = np.zeros(next_state.shape)
         for path in paths:
@@ -62,8 +66,7 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
                     counts[state, label] += 1
                 unsure = self.order if label == HOLE else max(unsure - 1, 0)
                 state = next_state[state, label]
-        self.fit_counts(counts)
-        return self
+        return counts
 
     def fit_counts(self, counts: np.ndarray) -> None:
         """Learn from how often each state is followed by each label, in whole or expected numbers."""

@@ -21,7 +21,7 @@ from pgm_narr.factors import Automaton
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Backbone, Lattice
 from pgm_narr.lattice.lattice import check_cells
-from pgm_narr.model.em_starts import starts
+from pgm_narr.model.em_starts import clusters, drawn_groups, matched
 from pgm_narr.model.plan import each_story
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class _Group(NamedTuple):
 
 class _Corpus:
     def __init__(self, labels: Labels, lattices: Sequence[Lattice], paths: Sequence[np.ndarray]) -> None:
-        self.labels, self.n_stories, self.known = labels, len(paths), np.concatenate(paths)
+        self.labels, self.paths, self.known = labels, paths, np.concatenate(paths)
         firsts = np.cumsum([0, *map(len, paths)])
         allowed = (self.known[:, None] == np.arange(len(labels))) | (self.known[:, None] == HOLE)
         members: dict[tuple[Backbone, int], list[int]] = {}
@@ -72,7 +72,7 @@ class _Corpus:
             self.groups.append(_Group(list(backbone.automata), stories, rows, offsets, local))
 
     def expect(self, chains: Sequence[Automaton], emissions: Sequence[np.ndarray]) -> _Expected:
-        totals, shares = np.empty(self.n_stories), np.empty((len(self.known), len(self.labels)))
+        totals, shares = np.empty(len(self.paths)), np.empty((len(self.known), len(self.labels)))
         counts = [np.zeros(chain.weights.shape) for chain in chains]
         for group in self.groups:
             machine = Backbone(self.labels, [*chains, *group.automata]).machine(group.local.shape[1] > 1)
@@ -101,9 +101,9 @@ def fit_by_em(
     corpus = _Corpus(labels, held, paths)
     if not len(corpus.known):
         raise InputError("the stories have no positions to learn from")
-    guide = corpus.expect([], [])
-    numbers = _possible(guide.log_likelihoods)
-    kept = np.repeat(guide.log_likelihoods > -np.inf, list(map(len, paths)))
+    unfitted = corpus.expect([], [])
+    numbers = _possible(unfitted.log_likelihoods)
+    kept = np.repeat(unfitted.log_likelihoods > -np.inf, list(map(len, paths)))
     if len(numbers) < len(paths):
         corpus = _Corpus(labels, [held[each] for each in numbers], [paths[each] for each in numbers])
     chains, emissions = {}, {}
@@ -117,7 +117,7 @@ def fit_by_em(
             with naming_stories(columns):
                 emissions[name] = _Emission(expert, checks.features(expert.stack(columns), name)[kept])
     search = _Search(corpus, numbers, emissions, settings)
-    runs = (search.climb(_Guess(chains, families)) for families in search.starts(guide.shares[kept]))
+    runs = map(search.climb, search.starts(chains, unfitted.shares[kept]))
     best, history = max(runs, key=lambda run: run[1][-1])
     for name, family in best.families.items():
         emissions[name].expert.adopt(family)
@@ -152,16 +152,42 @@ class _Search(NamedTuple):
     emissions: dict[str, _Emission]
     settings: Settings
 
-    def starts(self, guide: np.ndarray) -> Iterator[dict[str, Any]]:
-        """Emissions start from the parameters that they were given, or else from guessed shares."""
-        given = {name: expert.start(features) for name, (expert, features) in self.emissions.items()}
+    def starts(self, chains: dict[str, MarkovChain], allowed: np.ndarray) -> Iterator[_Guess]:
+        """Emissions start from the parameters that they were given, or else from groups of similar rows.
+
+        `allowed` is the posterior under the known labels and fixed factors alone. If these say anything, the first
+        start follows them, and the groups only break ties.
+        """
+        given: dict[str, Any] = {name: expert.start(features) for name, (expert, features) in self.emissions.items()}
         guessed = {name: self.emissions[name] for name, family in given.items() if family is None}
         if not guessed:
-            yield given
+            yield _Guess(chains, given)
             return
-        joined, known = np.hstack([each.features for each in guessed.values()]), self.corpus.known != HOLE
-        for shares in starts(joined, guide, known, self.settings.restarts, self.settings.seed):
-            yield given | {name: expert.estimate(features, shares) for name, (expert, features) in guessed.items()}
+        taught, guide = self._taught(chains, given) if (self.corpus.known != HOLE).any() else (chains, allowed)
+        measured = [features for expert, features in guessed.values() if not expert.is_categorical]
+        joined = np.hstack(measured or [each.features for each in guessed.values()])
+        group, random = clusters if measured else drawn_groups, np.random.default_rng(self.settings.seed)
+        for number in range(self.settings.restarts):
+            members = matched(group(joined, guide.shape[1], random), guide)
+            guided = number == 0 and np.ptp(guide, axis=1).max() > 1e-9
+            shares = guide * (1 + members / 10) if guided else members * (allowed > 0)
+            shares /= shares.sum(axis=1, keepdims=True)
+            families = {name: expert.estimate(features, shares) for name, (expert, features) in guessed.items()}
+            yield _Guess(taught if guided else chains, given | families)
+
+    def _taught(self, chains: dict[str, MarkovChain], given: dict[str, Any]) -> tuple[dict[str, Any], np.ndarray]:
+        """The chains as the known labels alone would have them, and the posterior with emissions fitted likewise.
+
+        Both are smoothed whatever the experts say, since EM never revives a probability of 0.
+        """
+        taught, families, known = {name: copy.copy(chain) for name, chain in chains.items()}, {}, self.corpus.known
+        for chain in taught.values():
+            chain.fit_counts(chain.count_steps(self.corpus.paths) + chain.probabilities)
+        for name, (expert, features) in self.emissions.items():
+            rows = known != HOLE if expert.is_categorical else slice(None)  # a new category then favours no label
+            shares = known[rows, None] == np.arange(len(self.corpus.labels))
+            families[name] = given[name] or expert.estimate(features[rows], shares + 1 / len(shares))
+        return taught, self._expect(_Guess(taught, families))[0].shares
 
     def climb(self, guess: _Guess) -> tuple[_Guess, list[float]]:
         expected, objective = self._expect(guess)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pgm_narr.core import checks, limits
-from pgm_narr.core.errors import InputError, PgmNarrError, unknown
+from pgm_narr.core.errors import InputError, LimitError, PgmNarrError, unknown
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.base import naming_stories
@@ -31,7 +31,10 @@ class Plan:
         weights: Mapping[str, float],
         earlier: "Plan | None" = None,
     ) -> None:
-        self.labels, self.parts = Labels(labels), parts
+        if earlier and tuple(labels) != earlier.labels:
+            earlier = None
+        self.labels: Labels = earlier.labels if earlier else Labels(labels)
+        self.parts = parts
         for name in weights:
             if name not in parts:
                 raise unknown("expert", name, parts, "weights_")
@@ -39,13 +42,17 @@ class Plan:
             name: checks.nonnegative(weights.get(name, part.weight), f"the weight of {name!r}")
             for name, part in parts.items()
         }
-        self.shared: dict[str, list[Factor]] = {
-            name: self._weighted(name, None) for name, part in parts.items() if not getattr(part, "reads_input", False)
+        self.sources: dict[str, Any] = {
+            name: part if isinstance(part, Factor) else self.unweighted(name, None)
+            for name, part in parts.items()
+            if isinstance(part, Factor) or not part.reads_input
         }
-        if earlier and earlier.labels == self.labels and _same(earlier.shared, self.shared):
-            self.shared, self.backbone = earlier.shared, earlier.backbone
+        if earlier and earlier.weights == self.weights and _same(earlier.sources, self.sources):
+            self.shared: dict[str, list[Factor]] = earlier.shared
+            self.backbone: Backbone = earlier.backbone
         else:
-            self.backbone: Backbone = Backbone(self.labels, [each for made in self.shared.values() for each in made])
+            self.shared = {name: self._weighted(name, None) for name in self.sources}
+            self.backbone = Backbone(self.labels, [factor for made in self.shared.values() for factor in made])
 
     def unweighted(self, name: str, story: Any) -> Sequence[Factor]:
         """A part's factors before the part's weight is applied. An expert may have given them weights of their own."""
@@ -57,7 +64,7 @@ class Plan:
         for factor in factors:
             if not isinstance(factor, Factor):
                 raise InputError(f"{name}: factor(x) returned a {type(factor).__name__}, not a factor")
-        return factors
+        return list(factors)
 
     def _weighted(self, name: str, story: Any) -> list[Factor]:
         weight = self.weights[name]
@@ -80,6 +87,17 @@ class Plan:
             elif name not in self.shared or not all(map(is_composed, self.shared[name])):
                 return {}
         return experts
+
+    @property
+    def can_batch(self) -> bool:
+        """Automata too many to compose leave each story to a method that makes no intersection."""
+        if not self.row_experts:
+            return False
+        try:
+            self.backbone.machine(remember_label=False)
+        except LimitError:
+            return False
+        return True
 
     def batch(self, stories: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         """The `row_experts`' weighted scores of all stories end to end, and where each story starts."""

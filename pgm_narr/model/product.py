@@ -140,7 +140,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
             method, options = self.decoder, (self.decoder_options or {}) | options
         stories = _listed(X)
         batchable = method in ("auto", "viterbi") and given is None and not options
-        if batchable and (plan := self._plan()).row_experts:
+        if batchable and (plan := self._plan()).can_batch:
             return viterbi_batch(plan.backbone, *plan.batch(stories))
         return self._ask(lambda graph: graph.decode(method, **options), stories, given)
 
@@ -150,12 +150,19 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
     def predict_marginals(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[np.ndarray]:
         """Positions × labels for each story. `posterior` also says whether they are exact."""
         stories = _listed(X)
-        if given is None and (plan := self._plan()).row_experts:
+        if given is None and (plan := self._plan()).can_batch:
             return Predictions(marginals_batch(plan.backbone, *plan.batch(stories)))
         return Predictions(each.marginals for each in self.posterior(stories, given=given))
 
-    def posterior(self, X: Stories, *, given: Sequence[Given | None] | None = None, **options: Any) -> list[Posterior]:
-        return self._ask(lambda graph: graph.posterior(**options), X, given)
+    def posterior(
+        self,
+        X: Stories,
+        method: inference.Method = "auto",
+        *,
+        given: Sequence[Given | None] | None = None,
+        **options: Any,
+    ) -> list[Posterior]:
+        return self._ask(lambda graph: graph.posterior(method, **options), X, given)
 
     def top_k(
         self, X: Stories, k: int, *, given: Sequence[Given | None] | None = None, **options: Any

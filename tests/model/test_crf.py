@@ -107,6 +107,7 @@ def test_it_learns_transitions_and_can_be_copied():
         (lambda crf, s: crf.decode(s / 0, [[0, 0], [0, 1]]), pn.InputError, r"story 1: scores: NaN at index \[1, 0\]"),
         (lambda crf, s: crf.marginals(s - np.inf), pn.Infeasible, "story 0"),
         (lambda crf, s: pn.CRF(TAGS, [pn.Counts(np.zeros((3, 2)), name="few")]), pn.Unsupported, "Counts.*'few'"),
+        (lambda crf, s: pn.CRF(TAGS, [pn.Table([0, 2], np.eye(3), name="far")]), pn.Unsupported, "Table.*'far'"),
         (lambda crf, s: pn.CRF(TAGS, [pn.at_most("B-x", 1)]), pn.InputError, "nearest: B-X"),
         (lambda crf, s: pn.bio(["O", "B-PER", "I-PRE"]), pn.InputError, "'I-PRE' could never.*nearest: B-PER"),
         (lambda crf, s: pn.bio(["yes", "no"]), pn.InputError, "no label begins"),

@@ -104,6 +104,8 @@ def test_what_em_cannot_honour_is_named(caplog):
     late = pn.Global(lambda labels: 0.0, name="mine")
     with pytest.raises(pn.Unsupported, match="Global factor 'mine'"):
         hmm(late).fit(X)
+    with pytest.raises(pn.Unsupported, match="Table factor 'last'"):
+        hmm(pn.Table([-1], [0, 1, 0], name="last")).fit(X)
     assert not hmm(late).fit(X, [None, *y[1:]]).em_history_ and "'mine'" in caplog.text
     for expert in pn.KNN(), pn.Cardinality():
         with pytest.raises(pn.InputError, match=f"{expert.title}: no position has a label"):
@@ -112,3 +114,13 @@ def test_what_em_cannot_honour_is_named(caplog):
         hmm(pn.at_least("a", 20)).fit(X)
     hmm(IN_ORDER, restarts=1).fit([*X, np.zeros((2, 2))], [*[None] * 40, ["c", "a"]])
     assert "stories [40]" in caplog.text
+
+
+def test_categories_that_several_states_share_are_learned():
+    random = np.random.default_rng(0)
+    emissions = np.array([[0.6, 0.0, 0.4, 0.0], [0.0, 0.6, 0.4, 0.0], [0.3, 0.3, 0.0, 0.4]])
+    paths = (np.arange(12) + random.integers(3, size=(40, 1))) % 3
+    X = [[random.choice(4, p=emissions[state]) for state in path] for path in paths]
+    drawn_from = np.log(emissions[paths, X]).sum() - len(X) * np.log(3)
+    experts = [pn.Distributions(Categorical(), pooling=0), pn.MarkovChain(pseudocount=0)]
+    assert pn.ProductOfExperts(LABELS, experts).fit(X).em_history_[-1] > drawn_from

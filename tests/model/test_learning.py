@@ -1,4 +1,5 @@
 import math
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -143,6 +144,7 @@ SCALED = [
     (ONES.replace(at_leaves=True), [[1.0, -1.0], [0.0, 0.0]]),
     (pn.Pairwise(np.ones((2, 2, 2))), [[-1.5, 0.0], [0.0, 1.0]]),
     (pn.Counts(np.ones((2, 3))), [[0.0, 1.5, -1.0], [0.0, 0.0, 0.0]]),
+    (pn.Table([-1, 0], np.ones((2, 2))), [[-1.0, 1.0], [0.0, 0.0]]),
     (pn.Global(repeats, 1.0), -1.5),
 ]
 
@@ -178,3 +180,27 @@ def test_a_bfloat16_module_trains_and_saves_and_leaves_the_generator_alone(tmp_p
     assert torch.equal(torch.get_rng_state(), before) and model.predict(X) == y
     model.save(tmp_path / "m.pgm")
     assert pn.load(tmp_path / "m.pgm", {"neural": modules[1]}).decode(X) == model.decode(X)
+
+
+class SkipChain(pn.Expert):
+    def factor(self, words):
+        return [
+            pn.Table(pair, np.eye(2)) for pair in combinations(range(len(words)), 2) if len(set(words[[*pair]])) == 1
+        ]
+
+
+def test_an_experts_tables_share_one_learned_weight():
+    X = list(np.random.default_rng(0).integers(4, size=(40, 4)))
+    source, plain = (pn.ProductOfExperts("ab", [SkipChain()]).fit(X, [None] * 40) for _ in range(2))
+    source.weights_["skipchain"] = 2.0
+    y = [source.compile(x).sample(1, seed)[0] for seed, x in enumerate(X)]
+    tables = [all_scores(plain.compile(x)) for x in X]
+
+    def loss(logs):
+        weight = np.exp(logs[0])
+        sums = sum(np.logaddexp.reduce([weight * score for score in table.values()]) for table in tables)
+        gold = sum(table[tuple(labels)] for table, labels in zip(tables, y, strict=True))
+        return sums - weight * gold + learning.PRIOR / 2 * logs @ logs
+
+    learned = pn.ProductOfExperts("ab", [SkipChain()], learn_weights=True).fit(X, y).weights_
+    assert learned == {"skipchain": pytest.approx(np.exp(minimize(loss, [0.0]).x[0]), rel=0.05)}

@@ -150,3 +150,17 @@ def test_a_row_experts_own_factor_sees_one_story_at_a_time():
             return super().factor(x[::-1])
 
     assert pn.ProductOfExperts("ab", [Backwards()]).predict([[[1, 0], [0, 1]], [[0, 1]]]) == [["b", "a"], ["b"]]
+
+
+def test_automata_too_many_to_compose_are_decoded_story_by_story(monkeypatch):
+    monkeypatch.setattr(pn.limits, "AUTOMATON_STATES", 20)
+    model = pn.ProductOfExperts(range(7), [pn.Scores(), *(pn.at_most(label, 1) for label in range(7))])
+    assert model.predict([np.outer([3, 2, 1], np.arange(7.0))]) == [[6, 5, 4]]
+
+
+def test_tables_are_honoured_and_saved(tmp_path):
+    model, X = fitted(pn.KNN(), pn.Table([0, -1], np.diag([0, 0, 0, 50]))), stories(2)[0]
+    model.save(tmp_path / "m.pgm")
+    for each in model, pn.load(tmp_path / "m.pgm"):
+        assert all(labels[0] == labels[-1] == "never" for labels in each.predict(X))
+        assert each.posterior(X, "bp")[0].marginals == pytest.approx(each.predict_marginals(X)[0], abs=1e-4)
