@@ -103,29 +103,44 @@ def _numbered(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ())
     return labels, np.array(items).T
 
 
-def macro_f1(gold: Grouped, predicted: Grouped) -> Estimate:
-    """The mean F1 of the labels that are gold or predicted somewhere, as scikit-learn averages it.
+def _label_counts(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> tuple[list[Any], np.ndarray]:
+    """The labels that occur, and groups × (right, predicted, gold) × labels.
 
-    It is taken from counts, since a call to scikit-learn for each resample would take seconds.
+    F1 is taken from these: scikit-learn would cost seconds for one interval, and its import slows every command.
     """
-    labels, (rows, truths, guesses) = _numbered(gold, predicted)
-    counts = np.zeros((rows.max() + 1, 2, len(labels)))  # right; gold or predicted
+    labels, (rows, truths, guesses) = _numbered(gold, predicted, order)
+    counts = np.zeros((rows.max() + 1, 3, len(labels)))
     np.add.at(counts, (rows, 0, truths), truths == guesses)
-    np.add.at(counts, (rows, 1, np.stack([truths, guesses])), 1)
-    return bootstrap(
-        lambda sums: _divide(2 * sums[:, 0], sums[:, 1]).sum(axis=1) / (sums[:, 1] > 0).sum(axis=1), counts
-    )
+    np.add.at(counts, (rows, 1, guesses), 1)
+    np.add.at(counts, (rows, 2, truths), 1)
+    return labels, counts
+
+
+def macro_f1(gold: Grouped, predicted: Grouped) -> Estimate:
+    """The mean F1 of the labels that are gold or predicted somewhere, as scikit-learn averages it."""
+
+    def statistic(sums: np.ndarray) -> np.ndarray:
+        occurrences = sums[:, 1] + sums[:, 2]
+        return _divide(2 * sums[:, 0], occurrences).sum(axis=1) / (occurrences > 0).sum(axis=1)
+
+    return bootstrap(statistic, _label_counts(gold, predicted)[1])
 
 
 def per_label(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> list[dict[str, Any]]:
     """One record for each label that occurs: its counts, precision, recall and F1."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    labels, (_, truths, guesses) = _numbered(gold, predicted, order)
-    counts = (np.bincount(each, minlength=len(labels)) for each in (truths, guesses))
-    scores = precision_recall_fscore_support(truths, guesses, zero_division=0.0)[:3]
-    rows = zip(labels, *(column.tolist() for column in (*counts, *scores)), strict=True)
-    return [dict(zip(("label", "gold", "predicted", "precision", "recall", "f1"), row, strict=True)) for row in rows]
+    labels, counts = _label_counts(gold, predicted, order)
+    right, guessed, true = counts.sum(axis=0)
+    columns = {
+        "gold": true.astype(int),
+        "predicted": guessed.astype(int),
+        "precision": _divide(right, guessed),
+        "recall": _divide(right, true),
+        "f1": _divide(2 * right, guessed + true),
+    }
+    return [
+        {"label": label} | {name: values[index].item() for name, values in columns.items()}
+        for index, label in enumerate(labels)
+    ]
 
 
 def confusion(gold: Grouped, predicted: Grouped, order: Sequence[Hashable] = ()) -> tuple[list[Any], np.ndarray]:
