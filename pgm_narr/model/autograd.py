@@ -1,5 +1,6 @@
 """Log Z and the CRF loss as torch functions, over the same kernels as every other query."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def log_partition(
     if "pairwise" in tensors:
         local = local + torch.nn.functional.pad(tensors["pairwise"], (0, 0, 0, 0, 1, 0))
     offsets = np.array([0, lattice.length])
-    total, _ = LogRatio.apply(local, tensors["weights"], tensors["final"], lattice.machine, offsets, None)
+    total = summed_log_ratios(local, tensors["weights"], tensors["final"], lattice.machine, offsets, None)
     if total == -np.inf:
         raise lattice.infeasible()
     return total
@@ -52,46 +53,58 @@ def _in_place_of(own: np.ndarray, tensor: torch.Tensor | None, name: str) -> tor
     return tensor.cpu().double().masked_fill(torch.tensor(own == -np.inf), -np.inf)
 
 
-def rescored(machine: Machine, weights: Any, final: Any) -> Machine:
-    """The same arcs with other scores."""
-    return Machine(
+def like(values: Any, tensor: torch.Tensor) -> torch.Tensor:
+    """In the tensor's dtype and on its device; in this order, as Apple's GPU has no float64."""
+    return torch.as_tensor(np.asarray(values)).to(tensor.dtype).to(tensor.device)
+
+
+class Precomputed(torch.autograd.Function):
+    """A number whose gradients with respect to the inputs have been worked out already."""
+
+    @staticmethod
+    def forward(ctx: Any, value: float, gradients: Sequence[np.ndarray], *inputs: torch.Tensor) -> torch.Tensor:
+        ctx.pairs = [(gradient, each.new_empty(0)) for gradient, each in zip(gradients, inputs, strict=True)]
+        return like(value, inputs[0])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, outer: torch.Tensor) -> Any:
+        scale = outer.item()
+        return None, None, *(like(scale * gradient, kind) for gradient, kind in ctx.pairs)
+
+
+Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]  # for the local scores, the arcs and the final scores
+
+
+def log_ratios(
+    machine: Machine, local: np.ndarray, offsets: np.ndarray, known: np.ndarray | None
+) -> tuple[np.ndarray, Gradients]:
+    """For stories laid end to end in `local`: log Z, less the log sum over the sequences that agree with `known`.
+
+    `known` is a label number for every position; or positions × labels, true where a label is allowed; or None, for
+    log Z alone. A forbidden story's ratio is not finite. The gradients are those of the ratios' sum.
+    """
+    free = expectations(machine, local, offsets, arcs=True)
+    gradients = (free.local, free.arcs, free.final)
+    if known is None:
+        return free.log_partition, gradients
+    subtract = _subtract_paths if known.ndim == 1 else _subtract_sums
+    with np.errstate(invalid="ignore"):
+        return np.maximum(free.log_partition - subtract(machine, local, offsets, known, gradients), 0.0), gradients
+
+
+def summed_log_ratios(
+    local: Any, weights: Any, final: Any, machine: Machine, offsets: np.ndarray, known: np.ndarray | None
+) -> torch.Tensor:
+    """`log_ratios` as a function of tensors, which give the machine's arcs new scores."""
+    rescored = Machine(
         machine.intersection,
         checks.log_scores(weights, "weights", ("states", "labels"), copy=False),
         checks.log_scores(final, "final", ("states",), copy=False),
     )
-
-
-class LogRatio(torch.autograd.Function):
-    """Log Z, less the log sum over the sequences that agree with `known`, for stories laid end to end in `local`.
-
-    `known` is a label number for every position; or positions × labels, true where a label is allowed; or None, for
-    log Z alone. It returns the sum over the stories and, without gradients, each one's own: not finite if it is
-    forbidden.
-    """
-
-    @staticmethod
-    def forward(
-        ctx: Any, local: Any, weights: Any, final: Any, machine: Machine, offsets: np.ndarray, known: np.ndarray | None
-    ) -> Any:
-        machine = rescored(machine, weights, final)
-        scores = checks.log_scores(local, "unary", ("positions", "context", "labels"), copy=False)
-        free = expectations(machine, scores, offsets, arcs=True)
-        totals, gradients = free.log_partition, (free.local, free.arcs, free.final)
-        if known is not None:
-            subtract = _subtract_paths if known.ndim == 1 else _subtract_sums
-            with np.errstate(invalid="ignore"):
-                totals = np.maximum(totals - subtract(machine, scores, offsets, known, gradients), 0.0)
-        ctx.gradients, each = gradients, torch.tensor(totals)
-        ctx.mark_non_differentiable(each)
-        return each.sum(), each
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Any, _: Any) -> Any:
-        return *(gradient * torch.from_numpy(each) for each in ctx.gradients), None, None, None
-
-
-Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]  # for the local scores, the arcs and the final scores
+    scores = checks.log_scores(local, "unary", ("positions", "context", "labels"), copy=False)
+    ratios, gradients = log_ratios(rescored, scores, offsets, known)
+    return Precomputed.apply(ratios.sum(), gradients, local, weights, final)
 
 
 def _subtract_sums(

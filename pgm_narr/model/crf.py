@@ -17,17 +17,22 @@ from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Backbone, Decoding
 from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Machine
-from pgm_narr.model.autograd import LogRatio, rescored
+from pgm_narr.model.autograd import Precomputed, like, log_ratios
 from pgm_narr.model.plan import each_story
 
 
 class _Batch(NamedTuple):
-    mask: torch.Tensor  # batch × positions, on the CPU
-    local: torch.Tensor  # the unmasked positions end to end × 1 × labels, in float64 on the CPU
+    mask: np.ndarray  # batch × positions
+    local: np.ndarray  # the unmasked positions end to end × 1 × labels
     offsets: np.ndarray  # where each story starts among them
 
     def split(self, rows: Any) -> list[Any]:
         return [rows[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def padded(self, rows: np.ndarray, filler: int = 0) -> np.ndarray:
+        table = np.full(self.mask.shape + rows.shape[1:], filler, rows.dtype)
+        table[self.mask] = rows
+        return table
 
 
 class CRF(torch.nn.Module):
@@ -62,51 +67,48 @@ class CRF(torch.nn.Module):
         paths = self._paths(y, batch.mask)
         holes = paths == HOLE
         known = (paths[:, None] == np.arange(len(self.labels))) | holes[:, None] if holes.any() else paths
-        total, losses = LogRatio.apply(batch.local, *self._tables(), self._machine(batch), batch.offsets, known)
-        if not total.isfinite():
-            story = int(np.argmin(np.isfinite(losses.numpy())))
+        machine = self._machine(batch)
+        losses, (local, arcs, final) = log_ratios(machine, batch.local, batch.offsets, known)
+        if not np.isfinite(losses).all():
+            story = int(np.argmin(np.isfinite(losses)))
             raise Infeasible(f"story {story}: {self._why_forbidden(batch.split(paths)[story])}")
-        return _like(total / max(len(scores), 1), scores)
+        by_chain_state = np.zeros((len(self.labels) + 1, len(self.labels) + 1))  # the last column is for ending
+        np.add.at(by_chain_state, machine.intersection.members[:, 0], np.column_stack([arcs, final]))
+        gradients = batch.padded(local[:, 0]), by_chain_state[0, :-1], by_chain_state[1:, :-1], by_chain_state[1:, -1]
+        stories, inputs = max(len(losses), 1), (scores, self.start, self.transitions, self.end)
+        return Precomputed.apply(losses.sum() / stories, [each / stories for each in gradients], *inputs)
 
     forward = loss
 
-    @torch.no_grad()
     def decode(self, scores: torch.Tensor, mask: Any = None, *, names: bool = True) -> Any:
         """Each story's best labels, as lists of names; with `names=False`, as a tensor of numbers, -1 where masked."""
         batch = self._batch(scores, mask)
-        totals, paths, _ = best_paths(self._rescored(batch), batch.local.numpy(), batch.offsets)
+        totals, paths, _ = best_paths(self._machine(batch), batch.local, batch.offsets)
         self._check_feasible(totals)
         if names:
             return batch.split(self.labels.names(paths))
-        numbers = torch.full(batch.mask.shape, HOLE)
-        numbers[batch.mask] = torch.from_numpy(paths.astype(np.int64))
-        return numbers.to(scores.device)
+        return torch.from_numpy(batch.padded(paths.astype(np.int64), HOLE)).to(scores.device)
 
-    @torch.no_grad()
     def marginals(self, scores: torch.Tensor, mask: Any = None) -> torch.Tensor:
         """P(label) at each position, shaped like `scores`, and 0 where masked. It carries no gradient."""
         batch = self._batch(scores, mask)
-        found = expectations(self._rescored(batch), batch.local.numpy(), batch.offsets)
+        found = expectations(self._machine(batch), batch.local, batch.offsets)
         self._check_feasible(found.log_partition)
-        marginals = torch.zeros(scores.shape, dtype=torch.float64)
-        marginals[batch.mask] = torch.from_numpy(found.local[:, 0])
-        return _like(marginals, scores)
+        return like(batch.padded(found.local[:, 0]), scores)
 
     def top_k(self, scores: torch.Tensor, k: int, mask: Any = None) -> list[list[Decoding]]:
         """Each story's `k` best sequences, with their `labels` and `score`; fewer if fewer are allowed."""
         return each_story(lambda graph: graph.top_k(k), self.graphs(scores, mask))
 
-    @torch.no_grad()
     def graphs(self, scores: torch.Tensor, mask: Any = None) -> list[FactorGraph]:
         """Each story's factor graph, for any other query, algorithm or picture."""
         batch, shared = self._batch(scores, mask), [self.factor(), *self.factors]
-        tables = batch.split(batch.local[:, 0].numpy())
+        tables = batch.split(batch.local[:, 0])
         return [FactorGraph(self.labels, [Unary(table, name="scores"), *shared]) for table in tables]
 
-    @torch.no_grad()
     def factor(self) -> Automaton:
         """The learned scores as a fixed automaton, for a `FactorGraph` or a `ProductOfExperts`."""
-        return _chain(self.labels, *(each.numpy() for each in self._chain_tables()))
+        return _chain(self.labels, *self._chain_tables())
 
     def encode(self, y: Sequence[Sequence[Label | None]]) -> tuple[torch.Tensor, torch.Tensor]:
         """Lists of label names, with None where unknown, as the padded `y` and `mask` that `loss` takes."""
@@ -128,18 +130,16 @@ class CRF(torch.nn.Module):
         given = np.ones(scores.shape[:2], bool) if mask is None else _per_position(mask, "mask", scores.shape[:2])
         if (given != (kept := given.astype(bool))).any():
             raise InputError("mask must hold only true and false, or 1 and 0")
-        places = np.flatnonzero(kept)
-        local = scores.cpu().flatten(0, 1).index_select(0, torch.from_numpy(places)).double()
         try:
-            checks.log_scores(local, "scores", ("positions", "labels"), copy=False)
+            local = checks.log_scores(checks.as_array(scores)[kept], "scores", ("positions", "labels"), copy=False)
         except RowError as error:
-            story, position = divmod(int(places[error.index[0]]), scores.shape[1])
+            story, position = np.argwhere(kept)[error.index[0]].tolist()
             raise error.within(f"story {story}", position) from None
-        return _Batch(torch.from_numpy(kept), local[:, None, :], np.append(0, kept.sum(axis=1).cumsum()))
+        return _Batch(kept, local.reshape(len(local), 1, len(self.labels)), np.append(0, kept.sum(axis=1).cumsum()))
 
-    def _paths(self, y: Any, mask: torch.Tensor) -> np.ndarray:
-        numbers, kept = _per_position(y, "y", mask.shape), mask.numpy()
-        bad = kept & ~((numbers >= HOLE) & (numbers < len(self.labels)) & (numbers % 1 == 0))
+    def _paths(self, y: Any, kept: np.ndarray) -> np.ndarray:
+        numbers = _per_position(y, "y", kept.shape)
+        bad = kept & ~((numbers >= HOLE) & (numbers < len(self.labels)) & (numbers == np.floor(numbers)))
         if bad.any():
             story, position = np.argwhere(bad)[0]
             raise InputError(
@@ -148,29 +148,18 @@ class CRF(torch.nn.Module):
             )
         return numbers[kept].astype(np.int64)
 
-    def _chain_tables(self) -> tuple[torch.Tensor, torch.Tensor]:
+    def _chain_tables(self) -> tuple[np.ndarray, np.ndarray]:
         """Arcs and final scores of the chain, whose state 0 is the start."""
-        arcs = torch.cat([self.start[None], self.transitions]).cpu().double()
-        ends = torch.nn.functional.pad(self.end, (1, 0)).cpu().double()
-        checks.log_scores(arcs, "the start and transition scores", ("states", "labels"), copy=False)
-        return arcs, ends
-
-    def _tables(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """Arcs and final scores of the chain and the fixed factors together."""
-        fixed, (arcs, ends) = self._backbone.machine(remember_label=False), self._chain_tables()
-        states = torch.tensor(fixed.intersection.members[:, 0], dtype=torch.int64)
-        return (
-            arcs.index_select(0, states) + torch.tensor(fixed.weights),
-            ends.index_select(0, states) + torch.tensor(fixed.final),
-        )
+        table = np.vstack([checks.as_array(each) for each in (self.start, self.transitions, self.end)])
+        table = checks.log_scores(table, "the start, transition and end scores", ("rows", "labels"), copy=False)
+        return table[:-1], np.append(0.0, table[-1])
 
     def _machine(self, batch: _Batch) -> Machine:
-        machine = self._backbone.machine(remember_label=False)
-        check_cells(int(np.diff(batch.offsets).max(initial=0)), len(machine.final))
-        return machine
-
-    def _rescored(self, batch: _Batch) -> Machine:
-        return rescored(self._machine(batch), *self._tables())
+        """The fixed factors, with the chain's present scores."""
+        fixed, (arcs, ends) = self._backbone.machine(remember_label=False), self._chain_tables()
+        check_cells(int(np.diff(batch.offsets).max(initial=0)), len(fixed.final))
+        states = fixed.intersection.members[:, 0]
+        return Machine(fixed.intersection, fixed.weights + arcs[states], fixed.final + ends[states])
 
     def _check_feasible(self, totals: np.ndarray) -> None:
         if totals.min(initial=0) == -np.inf:
@@ -186,10 +175,6 @@ class CRF(torch.nn.Module):
                 what = f"{self.labels[path[at]]!r} at unmasked position {at}" if at < len(path) else "it to end there"
                 return f"its labels are impossible: {factor.name!r} forbids {what}"
         return f"no sequence with its known labels is allowed by {self._culprits()}"
-
-
-def _like(result: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-    return result.to(scores.dtype).to(scores.device)  # in this order, as Apple's GPU has no float64
 
 
 def _chain(labels: Labels, arcs: np.ndarray, ends: np.ndarray | None) -> Automaton:

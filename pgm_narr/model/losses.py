@@ -19,7 +19,7 @@ from pgm_narr.inference.kernels.ancestral import sample_paths
 from pgm_narr.inference.kernels.forward_backward import log_futures
 from pgm_narr.lattice import Lattice
 from pgm_narr.lattice.machine import Machine
-from pgm_narr.model.autograd import LogRatio
+from pgm_narr.model.autograd import summed_log_ratios
 
 Loss = Callable[[Any], Any]  # of a tensor with each part's weight
 
@@ -89,7 +89,7 @@ def _group_loss(machine: Machine, group: list[Example]) -> Loss:
     offsets = np.cumsum([0, *(example.lattice.length for example in group)])
     paths = [example.path for example in group if example.path is not None]
     known = np.concatenate(paths if len(paths) == len(group) else [example.allowed for example in group])
-    return lambda weights: LogRatio.apply(*(total(weights) for total in sums), machine, offsets, known)[0]
+    return lambda weights: summed_log_ratios(*(total(weights) for total in sums), machine, offsets, known)
 
 
 def _local(group: list[Example]) -> list[tuple[int, Any]]:
