@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,19 +13,21 @@ from pgm_narr.cli.choices import stories_in
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 from pgm_narr.plot import tale_sections
-from pgm_narr.tagging.corrections import Corrections, find_corrections
+from pgm_narr.tagging.corrections import Corrections, find_corrections, is_in
 from pgm_narr.tagging.formats.annotations import stories_of, suggestion_rows, tale_title
 from pgm_narr.tagging.formats.doccano import span_record
-from pgm_narr.tagging.formats.marked import marked_text
+from pgm_narr.tagging.formats.marked import has_headed_stories, marked_text
 from pgm_narr.tagging.marks import as_whole, holding, units_of
 from pgm_narr.tagging.scheme import Scheme
-from pgm_narr.tagging.story import Story
+from pgm_narr.tagging.story import Remark, Segment, Story
 from pgm_narr.text.books import describe_left_out
 from pgm_narr.text.documents import read_text
 from pgm_narr.text.language import NotEnglish
 
 Record = dict[str, Any]
 _SPAN_FIELDS = "start end anchor tale move label symbol name probability runners_up text".split()  # noqa: SIM905
+_RESULTS = "file story segment label symbol name probability doubt runners_up optimal gold text".split()  # noqa: SIM905
+_NOTHING_GIVEN = Segment()
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +44,35 @@ def plain_story(name: str, text: str, source: str) -> Story:
 
 
 def read_for_tagging(path: Path, scheme: Scheme) -> Iterator[Story]:
-    """A story without segments is a text to annotate, as are those of a table of sentences and of doccano's spans."""
-    if not is_labelled_file(path):
-        yield plain_story(path.stem, read_text(path), str(path))
+    """A story without segments is a text to annotate, as are the whole stories that `tag` wrote."""
+    if not is_labelled_file(path) and not has_headed_stories(text := read_text(path)):
+        yield plain_story(path.stem, text, str(path))
         return
     for story in stories_in(path, scheme):
         yield story if story.text is None or path.suffix.lower() == ".sty" else replace(story, segments=[])
+
+
+def check_given(given: Sequence[Story], stories: Iterable[Story]) -> None:
+    """Before any work: corrections that belong to none of the stories would be passed over."""
+    missing = list(given)
+    for story in stories:
+        missing = [each for each in missing if not _same_rows(each, story)]
+        with suppress(InputError):  # segments without text
+            text = as_whole(replace(story, text=None) if story.segments else story).text or ""
+            missing = [each for each in missing if not is_in(text, each)]
+        if not missing:
+            return
+    if len(missing) == len(given):
+        raise InputError(
+            f"{given[0].source}: none of the given stories is in what you tag; tag the text that was corrected"
+        )
+    names = ", ".join(repr(story.title or story.id) for story in missing[:5]) + (", ..." if len(missing) > 5 else "")
+    log.warning("%d given stories are not in what you tag, so their labels are not used: %s", len(missing), names)
+
+
+def _same_rows(first: Story, second: Story) -> bool:
+    ours, theirs = ([each.text for each in story.segments] for story in (first, second))
+    return bool(ours) and first.id == second.id and ours == theirs
 
 
 @dataclass
@@ -58,7 +84,6 @@ class TaleLabeller:
     probabilities: bool = False
     annotating: Mapping[str, Any] = field(default_factory=dict)  # the options of `annotate`
     given: Sequence[Story] = ()
-    needs_given: bool = False  # a text that none of the given stories is in is an error
     picks_preset: bool = False  # the user named no tagger
 
     def __call__(self, stories: list[Story]) -> list[Any]:
@@ -79,49 +104,50 @@ class TaleLabeller:
 
     def _records(self, stories: list[Story]) -> list[Any]:
         segmented = [story for story in stories if story.segments]
-        results = iter(self._decode(segmented))
+        results = self._decode(segmented)
         return [
             record
             for story in stories
             for record in (self._segments(story, *next(results)) if story.segments else self._spans(story))
         ]
 
-    def _decode(self, stories: list[Story]) -> list[tuple[Any, list[str | None] | None]]:
-        """Each story's result, and the labels that were given for it."""
+    def _decode(self, stories: list[Story]) -> Iterator[tuple[Any, list[Segment]]]:
+        """Each story's result, and what was given for each of its segments."""
         if not self.given:
-            return [(result, None) for result in (self.tagger.decode(stories) if stories else ())]
-        fixed = list(map(self._given_labels, stories))
-        return [(*self.tagger.decode([each], given=own), own) for each, own in zip(stories, fixed, strict=True)]
+            yield from ((result, []) for result in self.tagger.decode(stories))
+            return
+        for story in stories:
+            fixed = self._given_for(story)
+            yield self.tagger.decode([story], given=[each.label for each in fixed])[0], fixed
 
-    def _given_labels(self, story: Story) -> list[str | None]:
-        for other in self.given:
-            if other.id == story.id and [each.text for each in other.segments] == [
-                each.text for each in story.segments
-            ]:
-                return other.labels
-        story = replace(story, text=None)
-        rows = units_of(story)
-        fixed = self._corrections(story, as_whole(story).text or "").given
-        labels = {holding(rows, start, end)[0]: label for start, end, label in fixed}
-        return [labels.get(row) for row in rows]
+    def _given_for(self, story: Story) -> list[Segment]:
+        if same := next((other for other in self.given if _same_rows(other, story)), None):
+            return same.segments
+        fixed, story = [Segment() for _ in story.segments], replace(story, text=None)
+        with suppress(InputError):  # segments without text
+            rows = units_of(story)
+            for mark in find_corrections(as_whole(story).text or "", self.given).marks:
+                index = rows.index(holding(rows, mark.start, mark.end)[0])
+                fixed[index] = Segment("", mark.label, subtype=mark.subtype, negative=mark.negative)
+        return fixed
 
-    def _segments(self, story: Story, result: Any, given: list[str | None] | None) -> Iterable[Record]:
+    def _segments(self, story: Story, result: Any, fixed: list[Segment]) -> Iterable[Record]:
         scheme = self.tagger.scheme_
         if self.form in ("marked", "doccano"):
             return self._stories([story.with_labels(result.labels)])
         chances: list[Record] = [{}] * len(story.segments)
         if self.probabilities or self.form != "spans":
             graph = self.tagger.compile(story)
-            marginals = graph.posterior(given=given).marginals.tolist()
+            marginals = graph.posterior(given=[each.label for each in fixed] or None).marginals.tolist()
             chances = [_chances(graph.labels, *each) for each in zip(marginals, result.labels, strict=True)]
         records = []
         for index, (segment, label) in enumerate(zip(story.segments, result.labels, strict=True)):
-            kept = given is not None and given[index] == segment.label == label
+            own = fixed[index] if fixed else _NOTHING_GIVEN
             record = {
                 "file": story.source,
                 "story": story.id,
                 "segment": index + 1,
-                "label": scheme.spell(label, segment.subtype, segment.negative) if kept else label,
+                "label": scheme.spell(label, own.subtype, own.negative) if own.label else label,
                 "symbol": scheme.symbols.get(label, ""),
                 "name": scheme.names.get(label, ""),
                 **chances[index],
@@ -131,23 +157,22 @@ class TaleLabeller:
             }
             if segment.text:  # the user's own columns go along; a table of numbers alone would only be copied
                 theirs = {"focus": segment.focus or None, "position": segment.position, **segment.features}
-                theirs = {key: value for key, value in theirs.items() if value is not None} | dict(segment.notes)
-                record |= {key: value for key, value in theirs.items() if tables.fold(key) not in _RESULTS}
+                theirs = {key: value for key, value in theirs.items() if value is not None} | {
+                    **segment.notes,
+                    **own.notes,
+                }
+                record |= {
+                    key: value for key, value in theirs.items() if tables.fold(key) not in map(tables.fold, _RESULTS)
+                }
             records.append(record)
         if self.form == "html":
             records = [record | {"label": label} for record, label in zip(records, result.labels, strict=True)]
             return [tale_sections.of_segments(records, story.title or story.id, scheme)]
         return records
 
-    def _corrections(self, story: Story, text: str) -> Corrections:
-        corrections = find_corrections(text, self.given)
-        if self.given and not corrections.stories and self.needs_given:
-            raise InputError(f"{story.source}: none of the given stories is in it; tag the text that was corrected")
-        return corrections
-
     def _annotate(self, story: Story) -> tuple[Any, Corrections]:
         text, is_plain = story.text or "", not is_labelled_file(Path(story.source))
-        corrections = self._corrections(story, text)
+        corrections = find_corrections(text, self.given)
         options = {**self.annotating, **({} if is_plain else {"one_tale": True, "titles": None})}
         annotation = self.tagger.annotate(text, given=corrections.given or None, **options)
         if left_out := describe_left_out(annotation.left_out):
@@ -159,13 +184,14 @@ class TaleLabeller:
     def _spans(self, story: Story) -> Iterable[Any]:
         annotation, corrections = self._annotate(story)
         corrections.remarks[:0] = story.remarks
+        corrections.notes[:0] = [Remark(tale.start, tale.end, story.notes) for tale in annotation.tales]
         if self.form == "html":
             return tale_sections.of_spans(annotation, story.title or story.id)
         if self.form == "stories":
             return stories_of(annotation, story.id)
         if self.form in ("marked", "doccano"):
             tales = stories_of(annotation, story.id, corrections)
-            return self._stories(replace(each, title=story.title or each.title, notes=story.notes) for each in tales)
+            return self._stories(replace(each, title=story.title or each.title) for each in tales)
         if self.form == "sentences":
             rows: Iterable[Record] = suggestion_rows(annotation, story.id, corrections)
         else:
@@ -180,22 +206,6 @@ class TaleLabeller:
         if self.form == "doccano":
             return [span_record(story, self.tagger.scheme_) for story in stories]
         return [{"marked": "".join(marked_text(stories, self.tagger.scheme_))}]
-
-
-_RESULTS = {
-    "file",
-    "story",
-    "segment",
-    "label",
-    "symbol",
-    "name",
-    "probability",
-    "doubt",
-    "runners up",
-    "optimal",
-    "gold",
-    "text",
-}
 
 
 def _chances(labels: Sequence[str], marginals: list[float], label: str) -> Record:

@@ -1,7 +1,7 @@
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import StrEnum
-from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -74,7 +74,7 @@ def tag(
 ) -> None:
     """Label tales with Propp's functions, or with the labels of your own --model."""
     from pgm_narr.cli.corpus_run import CorpusRun
-    from pgm_narr.cli.records import TaleLabeller, is_labelled_file, plain_story, read_for_tagging
+    from pgm_narr.cli.records import TaleLabeller, check_given, is_labelled_file, plain_story, read_for_tagging
     from pgm_narr.io import tables
 
     if not paths and sys.stdin.isatty():
@@ -91,8 +91,13 @@ def tag(
     if jobs == 1 and scheduler is None:
         annotating["progress"] = lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales
     corrected = choices.read_stories(given_files, tagger.scheme_)
-    is_alone = len(files) == 1 and not is_labelled_file(files[0])
-    labeller = TaleLabeller(tagger, form, probabilities, annotating, corrected, is_alone, not (model or preset))
+
+    def read(file: Path) -> Iterable[Any]:
+        return piped if file == STDIN else read_for_tagging(file, tagger.scheme_)
+
+    if corrected:
+        check_given(corrected, _readable(files, read))
+    labeller = TaleLabeller(tagger, form, probabilities, annotating, corrected, not (model or preset))
 
     def write(records: Records) -> None:
         if form == "html":
@@ -114,16 +119,19 @@ def tag(
                 hidden = {*_NOT_ON_SCREEN, *([] if decoder or model else ["optimal"])}  # the presets seek no proof
                 emit(records, format, output, [each for each in _ORDER.split() if each in {*columns} - hidden])
 
-    read = partial(read_for_tagging, scheme=tagger.scheme_)
-    run = CorpusRun(
-        files, lambda file: piped if file == STDIN else read(file), labeller, jobs=jobs, scheduler=scheduler
-    )
+    run = CorpusRun(files, read, labeller, jobs=jobs, scheduler=scheduler)
     versions = [model_version(file, preset) for file in (model, *given_files)]
     run_corpus(
         run, write, output, resume, f"{versions} {decoder} {probabilities} {threshold} {titles} {one_tale} {form}"
     )
-    if form == "spans" and output is not None and output.suffix.lower() == ".xlsx" and is_alone:
+    if form == "spans" and output is not None and output.suffix.lower() == ".xlsx" and not is_labelled_file(files[0]):
         say(f"{output} has a row for each span. To correct the labels, --sentences gives a row for every sentence")
+
+
+def _readable(files: Sequence[Path], read: Callable[[Path], Iterable[Any]]) -> Iterator[Any]:
+    for file in files:
+        with suppress(InputError):  # the run reports a bad file
+            yield from read(file)
 
 
 def _form(format: str | None, output: Path | None, by_sentence: bool) -> str:

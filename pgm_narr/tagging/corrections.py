@@ -9,6 +9,7 @@ import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -23,12 +24,14 @@ _LETTER = re.compile(r"[^\W_]")
 log = logging.getLogger(__name__)
 
 
-class Corrections(NamedTuple):
+@dataclass
+class Corrections:
     """What the user's stories say of a text, in its characters."""
 
-    marks: list[Mark]
-    remarks: list[Remark]
-    stories: dict[int, list[Range]]  # where the text of each story that was found lies, by its index
+    marks: list[Mark] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)  # each story's own, over its extent
+    stories: dict[int, list[Range]] = field(default_factory=dict)  # where each one lies, by its index
 
     @property
     def given(self) -> list[tuple[int, int, str]]:
@@ -46,7 +49,7 @@ def given_in(text: str, stories: Iterable[Story]) -> list[tuple[int, int, str]]:
 
 
 def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
-    letters, found = _letters(text), Corrections([], [], {})
+    letters, found = _letters(text), Corrections()
     for index, story in enumerate(stories):
         whole = as_whole(story)
         if whole.text == text:
@@ -64,7 +67,13 @@ def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
                 words = (whole.text or "")[mark.start : mark.end]
                 log.warning("%s: %.60r is not in the text, so its label is not kept", story.place(), words)
         found.remarks.extend(Remark(*run, each.notes) for each in whole.remarks if (run := placed.find(*each[:2])))
+    found.notes = [Remark(runs[0][0], runs[-1][1], stories[index].notes) for index, runs in found.stories.items()]
     return found
+
+
+def is_in(text: str, story: Story) -> bool:
+    own = as_whole(story).text or ""
+    return own == text or _place(story, _letters(own), _letters(text)) is not None
 
 
 @cache

@@ -102,7 +102,7 @@ def test_the_thesiss_table_is_reproduced(command, voz_folder):
         ("train tales.csv -o m.pgm --features sginal", "unknown feature 'sginal' (nearest: signal)"),
         ("train tales.csv -o m.pgm -d beam:width=0", "width must be a whole number"),
         ("train tales.csv -o m.pgm --preset default", "reads text, and these stories have none"),
-        ("train tales.csv", "Missing option"),
+        ("train", "Missing argument"),
         ("tag tales.csv -m tales.csv", "damaged, or not a pgm_narr model"),
         ("tag tales.csv -m MODEL -o MODEL", "would overwrite an input"),
         ("tag tales.csv -m MODEL -d exakt", "unknown decoder 'exakt' (nearest: exact"),

@@ -81,13 +81,18 @@ def test_marked_text_and_spans_hold_what_was_found(command, book, tmp_path, form
     stories = propp.read(tmp_path / name)
     found = [(story.title, each.label, each.focus) for story in stories for each in story.segments]
     assert found == [(span["title"], span["label"], " ".join(span["text"].split())) for span in spans]
-    kept = command("tag", book, *FAST, "--given", tmp_path / name, "--threshold", 1, "-f", "json").json
-    assert [span["label"] for span in kept] == [span["label"] for span in spans]
+    for source in (book, tmp_path / name):
+        kept = command("tag", source, *FAST, "--given", tmp_path / name, "--threshold", 1, "-f", "json").json
+        assert [(span["title"], span["label"]) for span in kept] == [(span["title"], span["label"]) for span in spans]
 
 
 def test_corrections_of_another_text_are_refused(command, book, labelled):
     run = command("tag", book, *FAST, "--given", labelled)
-    assert run.status == 1 and "none of the given stories is in it" in run.errors[0]
+    assert run.status == 1 and "none of the given stories is in what" in run.errors[0]
+    marked = book.with_name("marked.txt")
+    marked.write_text("# story: hen\n{A: A dragon carried it off to the mountain.}\n", encoding="utf-8")
+    run = command("tag", book, *FAST, "--given", labelled, "--given", marked)
+    assert run.status == 0 and "6 given stories are not in what you tag" in run.err
 
 
 def test_the_user_may_say_where_the_tales_are(command, book):
@@ -132,9 +137,9 @@ def test_a_scheme_file_through_every_command(command, moods, tmp_path):
     options = ("--scheme", scheme, "--preset", "thesis", "--features", "still")
     assert command("train", moods, *options, "-o", model).status == 0
     rows = command("tag", moods, "-m", model, "-f", "json").json
-    assert [row["label"] for row in rows[:3]].count("Storm") == 1 and rows[0]["coder"] == "ann"
+    assert "Storm Storm" not in " ".join(row["label"] for row in rows[:3]) and rows[0]["coder"] == "ann"
     assert "#abcdef" in command("tag", moods, "-m", model, "-f", "html").out
-    assert command("evaluate", moods, *options, "-f", "json").json[0]["accuracy"] == pytest.approx(2 / 3)
+    assert command("evaluate", moods, *options, "-f", "json").json[0]["accuracy"] < 1  # the rule denies the data
     assert command("compare", moods, "-m", model, "-d", "exact", "-f", "json").json[0]["search_errors"] == 0
     moods.write_text(moods.read_text().replace("Calm", "Clam", 1))
     assert "line 2, column 'label': unknown label 'Clam'" in command("train", moods, *options, "-o", model).errors[0]

@@ -25,7 +25,7 @@ def stories_of(
         sentences = holding(annotation.tales[span.tale - 1].sentences, span.anchor, span.anchor + 1)
         start, end = sentences[0] if by_sentence else (span.start, span.end)
         marks.setdefault(span.tale, []).append(Mark(start, end, span.label, move=span.move - 1))
-    corrections = corrections or Corrections([], [], {})
+    corrections = corrections or Corrections()
     return [
         _story(annotation.text, tale, marks.get(number, []), tale_name(name, number), corrections)
         for number, tale in enumerate(annotation.tales, 1)
@@ -58,8 +58,9 @@ def _story(text: str, tale: TaggedTale, spans: list[Mark], name: str, correction
             for mark in own
         ]
     marks = free + [mark for mark in own if mark.label]
-    remarks = tuple(inside(corrections.remarks))
-    return marked_story(name, text[tale.start : tale.end], marks, sentences, title=tale.title, remarks=remarks)
+    notes = {key: value for each in inside(corrections.notes) for key, value in each.notes.items()}
+    fields = {"title": tale.title, "remarks": tuple(inside(corrections.remarks)), "notes": notes}
+    return marked_story(name, text[tale.start : tale.end], marks, sentences, **fields)
 
 
 def _sentences(tale: TaggedTale) -> list[Range]:

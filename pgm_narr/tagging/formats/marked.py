@@ -45,6 +45,11 @@ def read_marked(path: Path, scheme: Spellings) -> list[Story]:
     return stories
 
 
+def has_headed_stories(content: str) -> bool:
+    """Whether it opens with `# story:`, as the marked text that we write does."""
+    return bool(_STORY.match(content))
+
+
 def is_marked(content: str, scheme: Spellings) -> bool:
     """Whether the text has marks: one of this scheme's, or too many to be an editor's notes in braces."""
     spellings = [found["labels"] for found in re.finditer(_OPENING, content)]
