@@ -1,6 +1,8 @@
 """The CRF layer and EM beside their peers: one thread, processor time, after checking that the answers agree.
 
-Usage: python benchmarks/learning.py [crf] [em]
+Usage: python benchmarks/learning.py [crf] [em] [gains]
+
+`gains` asks whether unlabelled stories help. It reads disrpt/eng.erst.gum_dev.conllu in $PGM_NARR_DATA.
 """
 
 import os
@@ -9,6 +11,7 @@ os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL
 
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -55,8 +58,8 @@ def crf_shape(batch, length, n_labels):
     decodes = {"ours": lambda: ours.decode(scores, mask), "pytorch-crf": lambda: theirs.decode(scores, mask)}
     torch.testing.assert_close(*(work() for work in steps.values()), rtol=1e-3, atol=1e-4)
     assert decodes["ours"]() == decodes["pytorch-crf"]()
-    race(f"loss and backward, {batch} × {length} × {n_labels}", steps, repeats=25)
-    race(f"decode, {batch} × {length} × {n_labels}", decodes, repeats=10)
+    race(f"loss and backward, {batch} × {length} × {n_labels}", steps, repeats=15)
+    race(f"decode, {batch} × {length} × {n_labels}", decodes, repeats=5)
 
 
 def crf():
@@ -114,6 +117,37 @@ def em():
     em_case("full", [12] * STORIES)
 
 
+def gains_case(job, labels, experts, X, y, labelled):
+    """Accuracy on the stories whose labels were hidden."""
+    known = [each if number in labelled else None for number, each in enumerate(y)]
+    hidden = [number for number in range(len(y)) if number not in labelled]
+    for rounds in 0, 1, 100:
+        model = pn.ProductOfExperts(labels, experts, em_rounds=rounds, restarts=1).fit(X, known)
+        score = pn.evaluation.accuracy([y[each] for each in hidden], model.predict([X[each] for each in hidden]))
+        print(f"{job}, em_rounds={rounds}: {score}", flush=True)
+
+
+def gains():
+    import conllu
+    from pomegranate.distributions import Categorical, Normal
+
+    labels, random = pn.propp.FUNCTIONS, np.random.default_rng(1)
+    y = list(pn.FactorGraph(labels, [pn.propp.rules(pseudocount=0.001)], 6).sample(200, seed=1))
+    centres = dict(zip(labels, random.normal(size=(STATES, FEATURES)), strict=True))
+    X = [random.normal([centres[label] for label in story], 0.8) for story in y]
+    experts = [pn.Distributions(Normal(covariance_type="diag")), pn.MarkovChain(), pn.propp.rules()]
+    gains_case("drawn tales", labels, experts, X, y, range(10))
+
+    text = Path(os.environ["PGM_NARR_DATA"], "disrpt", "eng.erst.gum_dev.conllu").read_text(encoding="utf-8")
+    sentences = [each.filter(id=lambda number: isinstance(number, int)) for each in conllu.parse(text)]
+    sentences = [each for each in sentences if all(word["form"].strip("_") for word in each)]  # some text is masked
+    words = {}
+    X = [[words.setdefault(word["form"].lower(), len(words)) for word in each] for each in sentences]
+    y = [[word["upos"] for word in each] for each in sentences]
+    experts, tags = [pn.Distributions(Categorical()), pn.MarkovChain()], sorted({tag for each in y for tag in each})
+    gains_case(f"parts of speech in {len(y):,} sentences", tags, experts, X, y, range(0, len(y), 10))
+
+
 if __name__ == "__main__":
     for job in sys.argv[1:] or ["crf", "em"]:
-        {"crf": crf, "em": em}[job]()
+        {"crf": crf, "em": em, "gains": gains}[job]()
