@@ -1,15 +1,13 @@
 """An upper bound on every completion of a prefix, by dual decomposition.
 
-The lattice and each counter choose their best futures separately. Multipliers, one for each position and counter, move
-score from one to the other without changing any sequence's total. So any multipliers give a true bound, and
-subgradient steps make it tight. Multipliers on whole counts could not: count tables are not concave.
-
-A table lends score to the lattice in the same way, for each label at each of its ends. Those loans are set by
-coordinate descent (`max_marginals.balance`), which leaves no table anything above 0 to add.
+The lattice, each counter and each table choose their best futures separately. Score moves between them without
+changing any sequence's total: a counter is paid a multiplier for each position that it counts, and a table lends score
+to the lattice for each label at each of its ends. So any multipliers and loans give a true bound. Balancing them
+tightens it quickly but can stall; subgradient steps on the multipliers are slow but sure.
 """
 
 import math
-from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +16,13 @@ from pgm_narr.core.jit import kernel
 from pgm_narr.factors import Automaton, Global
 from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference.kernels.best_paths import best_path
-from pgm_narr.inference.kernels.max_marginals import balance
+from pgm_narr.inference.kernels.balancing import Counting, balance
 from pgm_narr.lattice import Backbone, Lattice
 from pgm_narr.lattice.lattice import check_cells
 
 _FIRST_PACE, _MOMENTUM, _PATIENCE, _SLOWING = 0.3, 0.7, 6, 0.7
 _WIDEST_GAP = 1e6  # larger multipliers would round the scores away
-_LEAST_PROGRESS = 1e-3  # of the gap, for balancing to go on
+_SHARE, _LEAST_PROGRESS = 0.5, 0.01
 
 
 class Region(NamedTuple):
@@ -45,63 +43,81 @@ class Lookahead:
     def __init__(self, lattice: Lattice, region: Region | None = None) -> None:
         self.machine, self.counters, self.ends = lattice.machine, lattice.counters, lattice.ends
         check_cells(lattice.length, self.counters.table.size)
-        if region is None:
+        if unlent := region is None:
             starts = (
                 np.zeros((lattice.length, len(self.counters))),
                 np.zeros((len(self.ends.table), len(lattice.labels))),
             )
             region = Region(lattice.local, self.counters.table, *starts)
         self.local, self.table, self._multipliers, self._lent = frozen(region.local), frozen(region.table), *region[2:]
-        self.bound, self._value = math.inf, math.inf
-        self.history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=50)  # the latest paths and slopes
+        self.bound = math.inf
         self._velocity, self._pace, self._stalled = np.zeros(self._multipliers.shape), _FIRST_PACE, 0
-        self._relaxed: tuple[np.ndarray, np.ndarray] | None = None  # the local scores and their completions
-        self._evaluate()
+        self._share = _SHARE / max(int(self.counters.counted.sum(axis=0).max()), 1)
+        unlent = unlent and len(self._lent) > 0
+        self._evaluate(is_bound=not unlent)
+        if unlent:  # only a balanced table has nothing above 0 to add
+            self.balance()
 
     def borrowed(self) -> np.ndarray:
         """The local scores with the tables' loans."""
         return _with_loans(self.local, self.ends.position, self.lent) if len(self.lent) else self.local
 
-    def _relax(self) -> tuple[np.ndarray, np.ndarray]:
-        local, counters = self.local, self.counters
+    def _evaluate(self, is_bound: bool = True) -> None:
+        local, counters, multipliers = self.local, self.counters, self._multipliers
         if len(self._lent):
             local = frozen(_with_loans(local, self.ends.position, self._lent))
         if len(counters):
-            local = frozen(_charged(local, self._multipliers, counters.label_starts, counters.of_label))
+            local = frozen(_charged(local, multipliers, counters.label_starts, counters.of_label))
         completions, self.path = best_path(self.machine, local)
-        return local, completions
-
-    def _evaluate(self) -> None:
-        multipliers, shortfalls = self._multipliers, self._lent
-        if len(self._lent):
-            relaxed, self._lent = self._relaxed or self._relax(), self._lent.copy()
-            shortfalls = balance(self.machine.arcs, *relaxed, self.ends, self._lent)
-        self._relaxed = _, completions = self._relax()
-        count_bounds, self._slope = np.empty((len(self.local) + 1, *self.table.shape)), np.empty(multipliers.shape)
-        counted = _best_counts(multipliers, self.table, self.counters.counted, self.path, count_bounds, self._slope)
-        self._before, self._value = self._value, float(completions[0, 0] + counted)
-        self.history.append((self.path, self._slope))
+        count_bounds, self._slope = np.empty((len(local) + 1, *self.table.shape)), np.empty(multipliers.shape)
+        counted = _best_counts(multipliers, self.table, counters.counted, self.path, count_bounds, self._slope)
+        self._latest, self._value = (local, completions, count_bounds), float(completions[0, 0] + counted)
         self._stalled += 1
-        if self._value < self.bound:
-            self.bound, self.multipliers, self.lent, self.shortfalls = self._value, multipliers, self._lent, shortfalls
+        if is_bound and self._value < self.bound:
+            self.bound, self.multipliers, self.lent = self._value, multipliers, self._lent
             self.completions, self.count_bounds = completions, count_bounds
             self._stalled = 0
 
+    def balance(self) -> float:
+        """One pass of coordinate descent. Returns what the bound fell by.
+
+        It leaves `shortfalls` (positions × labels) and `count_scores` (counters × counts), which show what is in doubt.
+        """
+        (local, completions, count_bounds), counters, before = self._latest, self.counters, self.bound
+        self._multipliers, self._lent = self._multipliers.copy(), self._lent.copy()
+        pasts = np.full(self.table.shape, -np.inf)
+        pasts[:, 0] = 0.0
+        counting = Counting(
+            counters.label_starts, counters.of_label, self._multipliers, count_bounds, pasts, self._share
+        )
+        self.shortfalls = balance(self.machine.arcs, local, completions, counting, self.ends, self._lent)
+        self.count_scores = pasts + self.table
+        self._evaluate()
+        return before - self.bound if before > -math.inf else 0.0
+
     def step(self, target: float) -> bool:
         """One Polyak step, with momentum, towards the best score known. False if there is no more to gain."""
-        if self.bound <= target or self._pace < 1e-3:
+        disagreements = np.count_nonzero(self._slope)
+        if not disagreements or self.bound <= target or self._pace < 1e-3:
             return False
+        if self._stalled >= _PATIENCE:
+            self._pace, self._stalled = self._pace * _SLOWING, 0
         gap = min(self._value - target, _WIDEST_GAP) if target > -math.inf else 10.0
-        if disagreements := np.count_nonzero(self._slope):
-            if self._stalled >= _PATIENCE:
-                self._pace, self._stalled = self._pace * _SLOWING, 0
-            self._velocity *= _MOMENTUM
-            self._velocity += self._pace * gap / disagreements * self._slope
-            self._multipliers, self._relaxed = self._multipliers - self._velocity, None
-        elif not len(self._lent) or abs(self._before - self._value) < _LEAST_PROGRESS * gap:
-            return False
+        self._velocity *= _MOMENTUM
+        self._velocity += self._pace * gap / disagreements * self._slope
+        self._multipliers = self._multipliers - self._velocity
         self._evaluate()
         return True
+
+    def tighten(self, target: float, passes: int, steps: int, stop: Callable[[], bool]) -> None:
+        """Balance while that closes enough of the gap to `target`, and then take steps."""
+        for _ in range(passes if len(self._lent) or len(self.counters) else 0):
+            gap = self.bound - target if target > -math.inf else 1.0
+            if self.bound <= target or stop() or self.balance() < _LEAST_PROGRESS * min(gap, _WIDEST_GAP):
+                break
+        for _ in range(steps):
+            if stop() or not self.step(target):
+                break
 
 
 def leaf_bound(lattice: Lattice) -> float:
