@@ -1,8 +1,10 @@
-"""Hold your own factor or decoder against enumeration. A failed check raises AssertionError and names the case."""
+"""Hold your own factor, decoder or marginal algorithm against enumeration. A failed check raises AssertionError and names the case."""
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +15,34 @@ from pgm_narr.experts import Expert
 from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference import Method
+from pgm_narr.lattice import Posterior
 
 SHAPES = ("Pairwise", "Automaton", "Counts", "Table", "Global")
 _MOST_SEQUENCES = 1_500
 _TOLERANCE = 1e-6
+_HUGE = (1e6, 1e9, 1e16, 1e20, 3e20, 1e30, 1e100)
+_COVERAGE = 5  # standard errors
+
+Scores = dict[tuple[Label, ...], Any]  # floats, or fractions; -inf is a float
 
 
-def all_scores(graph: FactorGraph) -> dict[tuple[Label, ...], float]:
-    """Every sequence's score, from the factors one by one and without the composed lattice."""
-    return {labels: graph.score(labels) for labels in itertools.product(graph.labels, repeat=graph.length)}
+def all_scores(graph: FactorGraph, unrounded: bool = False) -> Scores:
+    """Every sequence's score, from the factors one by one and without the composed lattice; or as exact fractions."""
+
+    def fraction(labels: tuple[Label, ...]) -> Fraction | float:
+        path = graph.labels.indices(labels)
+        terms = [term for each in graph.compile().factors for term in (each.weight * each.terms(path)).tolist() if term]
+        return -math.inf if -math.inf in terms else sum(map(Fraction, terms), Fraction())
+
+    score = fraction if unrounded else graph.score
+    return {labels: score(labels) for labels in itertools.product(graph.labels, repeat=graph.length)}
 
 
-def random_graph(seed: int, shapes: Iterable[str] = SHAPES) -> FactorGraph:
-    """A small graph with a unary factor and some of these shapes, with forbidden cells, ties and weights."""
+def random_graph(seed: int, shapes: Iterable[str] = SHAPES, huge: bool = False) -> FactorGraph:
+    """A small graph with a unary factor and some of these shapes, with forbidden cells, ties and weights.
+
+    With `huge`, some of its scores and rows are as large as the limit allows, of either sign.
+    """
     random = np.random.default_rng(seed)
     labels, length = (
         ["a", "b", "c", "d"][: random.choice([1, 2, 3, 3, 4])],
@@ -34,7 +51,14 @@ def random_graph(seed: int, shapes: Iterable[str] = SHAPES) -> FactorGraph:
     forbidden, digits = random.choice([0, 0, 0.05, 0.2]), random.choice([0, 9, 9])
 
     def table(*shape: int) -> np.ndarray:
-        return np.where(random.random(shape) < forbidden, -np.inf, random.normal(0, 1.5, shape).round(digits))
+        scores = random.normal(0, 1.5, shape).round(digits)
+        if huge and random.random() < 0.6:
+            places = shape if random.random() < 0.5 else (*shape[:-1], 1)
+            sizes = random.choice(random.choice(_HUGE, 2), places) * random.choice(
+                [-1, -1, -1, random.choice([-1, 1])], places
+            )
+            scores = scores + np.where(random.random(places) < random.choice([0.2, 0.6]), sizes, 0.0)
+        return np.where(random.random(shape) < forbidden, -np.inf, scores)
 
     def make(shape: str) -> Factor:
         states = int(random.integers(1, 5))
@@ -63,6 +87,14 @@ def random_graph(seed: int, shapes: Iterable[str] = SHAPES) -> FactorGraph:
     return FactorGraph(labels, [Unary(table(length, len(labels))), *factors])
 
 
+def _cases(shapes: Iterable[str], cases: int, seed: int, huge: bool) -> Iterator[tuple[FactorGraph, Scores, str]]:
+    shapes = tuple(shapes)
+    arguments = ("" if shapes == SHAPES else f", {shapes}") + (", huge=True" if huge else "")
+    for case in range(seed, seed + cases):
+        graph = random_graph(case, shapes, huge)
+        yield graph, all_scores(graph, huge), f"on pn.testing.random_graph({case}{arguments})"
+
+
 def check_decoder(
     decoder: Method,
     *,
@@ -70,46 +102,100 @@ def check_decoder(
     shapes: Iterable[str] = SHAPES,
     cases: int = 100,
     seed: int = 0,
+    huge: bool = False,
     **options: Any,
 ) -> None:
     """On drawn graphs, a result must be allowed, rightly scored, and honest in its bound and its claim of optimality.
 
     A decoder may raise `Unsupported`. Unless it is `exact`, it may also miss the optimum or raise `SearchFailed`.
     """
-    shapes, answered = tuple(shapes), 0
-    for case in range(seed, seed + cases):
-        graph = random_graph(case, shapes)
-        place = f"on pn.testing.random_graph({case}{'' if shapes == SHAPES else f', {shapes}'})"
-        answered += _check_decoding(graph, all_scores(graph), decoder, exact, place, options)
-    _demand(answered > 0, f"the decoder answered none of the {cases} graphs")
+    answered = [_check_decoding(*case, decoder, exact, options) for case in _cases(shapes, cases, seed, huge)]
+    _demand(any(answered), f"the decoder answered none of the {cases} graphs")
+
+
+def _answer(query: Callable[[], Any], scores: Scores, exact: bool, place: str) -> Any:
+    """None if the algorithm declines, and may."""
+    try:
+        return query()
+    except Unsupported:
+        return None
+    except (Infeasible, SearchFailed) as error:
+        best = max(scores.values())
+        honest = best == -math.inf if isinstance(error, Infeasible) else not exact
+        _demand(honest, f"{place}: it raised {type(error).__name__}, and the best score is {float(best)}")
+        return None
 
 
 def _check_decoding(
-    graph: FactorGraph,
-    scores: dict[tuple[Label, ...], float],
-    decoder: Method,
-    exact: bool,
-    place: str,
-    options: dict[str, Any],
+    graph: FactorGraph, scores: Scores, place: str, decoder: Method, exact: bool, options: dict[str, Any]
 ) -> bool:
-    best = max(scores.values())
-    try:
-        result = graph.decode(decoder, **options)
-    except Unsupported:
+    if (result := _answer(lambda: graph.decode(decoder, **options), scores, exact, place)) is None:
         return False
-    except (Infeasible, SearchFailed) as error:
-        honest = best == -math.inf if isinstance(error, Infeasible) else not exact
-        _demand(honest, f"{place}: it raised {type(error).__name__}, and the best score is {best}")
-        return False
-    true = scores.get(tuple(result.labels), -math.inf)
+    best, true = max(scores.values()), scores.get(tuple(result.labels), -math.inf)
     _demand(true > -math.inf, f"{place}: {result.labels} is not an allowed sequence")
-    _demand(abs(result.score - true) < _TOLERANCE, f"{place}: {result.labels} scores {true}, not {result.score}")
-    _demand(
-        result.upper_bound > best - _TOLERANCE, f"{place}: the bound {result.upper_bound} is below the best, {best}"
-    )
+    scored = f"{place}: {result.labels} scores {float(true)}"
+    _demand(abs(result.score - true) < _slack(true), f"{scored}, not {result.score}")
+    below = f"{place}: the bound {result.upper_bound} is below the best, {float(best)}"
+    _demand(result.upper_bound >= best - _slack(best), below)
     if exact or result.optimal:
-        _demand(true > best - _TOLERANCE, f"{place}: {result.labels} scores {true}, and the optimum is {best}")
+        _demand(best - true < _TOLERANCE, f"{scored}, which is {float(best - true)} short of the optimum")
     return True
+
+
+def _slack(score: float) -> float:
+    return _TOLERANCE + 1e-15 * abs(score)
+
+
+def check_posterior(
+    algorithm: Method,
+    *,
+    exact: bool = False,
+    tolerance: float | None = None,
+    shapes: Iterable[str] = SHAPES,
+    cases: int = 100,
+    seed: int = 0,
+    huge: bool = False,
+    **options: Any,
+) -> None:
+    """On drawn graphs, marginals must be probabilities, and any stated error or claim of exactness must hold.
+
+    With `exact` they must match enumeration, as must log Z and the entropy if given; with `tolerance`, come that near.
+    An algorithm may raise `Unsupported` and, unless it is `exact`, `SearchFailed`.
+    """
+    answered = 0
+    for graph, scores, place in _cases(shapes, cases, seed, huge):
+        found = _answer(partial(graph.posterior, algorithm, **options), scores, exact, place)
+        if max(scores.values()) == -math.inf:
+            _demand(not (found and found.exact), f"{place}: it claims to be exact, but no sequence is allowed")
+        elif found:
+            _check_estimate(found, true_posterior(graph, scores), exact or found.exact, tolerance, place)
+            answered += 1
+    _demand(answered > 0, f"the algorithm answered none of the {cases} graphs")
+
+
+def true_posterior(graph: FactorGraph, scores: Scores | None = None) -> Posterior:
+    """By enumeration, or from these enumerated scores."""
+    scores = all_scores(graph, unrounded=True) if scores is None else scores
+    if (best := max(scores.values())) == -math.inf:
+        raise graph.compile().infeasible()
+    allowed = {labels: float(score - best) for labels, score in scores.items() if score > -math.inf}
+    values, marginals = np.array(list(allowed.values())), np.zeros((graph.length, len(graph.labels)))
+    log_sum = np.logaddexp.reduce(values)
+    for labels, value in allowed.items():
+        marginals[np.arange(graph.length), graph.labels.indices(labels)] += math.exp(value - log_sum)
+    return Posterior(graph.labels, marginals, float(best) + log_sum, np.exp(values - log_sum) @ (log_sum - values))
+
+
+def _check_estimate(found: Posterior, truth: Posterior, exact: bool, tolerance: float | None, place: str) -> None:
+    stated = 0.0 if exact else _COVERAGE * found.standard_error
+    allowed = min(stated, math.inf if tolerance is None else tolerance) + _TOLERANCE
+    error = np.abs(found.marginals - truth.marginals).max(initial=0)
+    _demand(error <= allowed, f"{place}: a marginal is off by {error:.3g}, where {allowed:.3g} is allowed")
+    margins = {"log_partition": 0.0 if exact else _COVERAGE * found.log_partition_error}
+    for name, margin in (margins | {"entropy": 0.0} if exact else margins).items():
+        value, true = getattr(found, name), getattr(truth, name)
+        holds = math.isnan(value) or abs(value - true) <= margin + _slack(true)
+        _demand(holds, f"{place}: its {name} is {value}, and enumeration gives {true}")
 
 
 def check_factor(
@@ -131,7 +217,8 @@ def check_factor(
             3 if made.shape == "Global" else made.n_labels
         )
     names, random = Labels(labels), np.random.default_rng(seed)
-    for length in range(6) if made.length is None else [made.length] * 3:
+    shortest = max(max(made.positions) + 1, 0) - min(min(made.positions), 0) if isinstance(made, Table) else 0
+    for length in range(shortest, shortest + 6) if made.length is None else [made.length] * 3:
         choices = max(min(int(_MOST_SEQUENCES ** (1 / max(length, 1))), len(names)), 1)
         columns = [random.permutation(len(names))[:choices] for _ in range(length)]
         unary = np.full((length, len(names)), -np.inf)
@@ -145,32 +232,24 @@ def check_factor(
             _demand(
                 given == meant or abs(given - meant) < _TOLERANCE, f"{place}: {list(each)} scores {given}, not {meant}"
             )
-        _check_decoding(graph, scores, "exact", True, place, {})
+        _check_decoding(graph, scores, place, "exact", True, {})
         check_queries(graph, scores, place)
 
 
-def check_queries(graph: FactorGraph, scores: dict[tuple[Label, ...], float], place: str = "") -> None:
-    """`top_k` and `posterior` against these enumerated scores."""
-    allowed = {labels: score for labels, score in scores.items() if score > -math.inf}
-    if not allowed:
+def check_queries(graph: FactorGraph, scores: Scores, place: str = "") -> None:
+    """`top_k`, `posterior` and `sample` against these enumerated scores."""
+    ranked = sorted((score for score in scores.values() if score > -math.inf), reverse=True)[:7]
+    if not ranked:
         return
-    values, found = np.array(list(allowed.values())), graph.top_k(7)
-    _close([each.score for each in found], np.sort(values)[::-1][:7], f"{place}: the best scores")
-    _close([each.score for each in found], [scores[tuple(each.labels)] for each in found], f"{place}: their scores")
-    _demand(len({tuple(each.labels) for each in found}) == len(found), f"{place}: top_k repeats a sequence")
-    log_partition = np.logaddexp.reduce(values)
-    marginals = np.zeros((graph.length, len(graph.labels)))
-    for labels, score in allowed.items():
-        marginals[np.arange(graph.length), graph.labels.indices(labels)] += math.exp(score - log_partition)
-    posterior = graph.posterior()
-    _close(posterior.marginals, marginals, f"{place}: the marginals")
-    _close(posterior.log_partition, log_partition, f"{place}: log Z")
-    _close(posterior.entropy, np.exp(values - log_partition) @ (log_partition - values), f"{place}: the entropy")
-
-
-def _close(found: Sequence[float] | Any, expected: Any, what: str) -> None:
-    same = np.shape(found) == np.shape(expected) and np.allclose(found, expected, rtol=1e-9, atol=_TOLERANCE)
-    _demand(same, f"{what}: found {found}, and enumeration gives {expected}")
+    found = graph.top_k(7)
+    _demand(len({tuple(each.labels) for each in found}) == len(ranked), f"{place}: top_k gives {found}")
+    for each, due in zip(found, ranked, strict=True):
+        true = scores[tuple(each.labels)]
+        holds = abs(true - due) < _TOLERANCE and abs(each.score - true) < _slack(true)
+        _demand(holds, f"{place}: top_k has {each}, which scores {float(true)}, where one of {float(due)} is due")
+    _check_estimate(graph.posterior(), true_posterior(graph, scores), True, None, place)
+    for labels in graph.sample(20):
+        _demand(ranked[0] - scores[tuple(labels)] < 40, f"{place}: sample drew {labels}, which has next to no chance")
 
 
 def _demand(holds: bool, message: str) -> None:

@@ -3,7 +3,7 @@
 from pgm_narr.plot.automata import automaton
 from pgm_narr.plot.collection import dendrogram
 from pgm_narr.plot.pages import page
-from pgm_narr.plot.scores import confusion, width_curve
+from pgm_narr.plot.scores import confusion, marginal_errors, width_curve
 from pgm_narr.plot.sequences import contributions, lattice, marginals
 from pgm_narr.plot.structure import factor_graph, network
 
@@ -14,6 +14,7 @@ __all__ = [
     "dendrogram",
     "factor_graph",
     "lattice",
+    "marginal_errors",
     "marginals",
     "network",
     "page",

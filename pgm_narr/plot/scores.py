@@ -1,4 +1,4 @@
-"""Pictures of results over many stories: the width curve and the confusion matrix."""
+"""Pictures of results over many stories: races, and the confusion matrix."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MEASURES = ("search_errors", "seconds", "accuracy")
 _ON_A_LOG_SCALE = ("seconds", "nodes")
+_NEGLIGIBLE = 1e-5  # smaller errors are drawn at this one
 _WIDTH = r"width=\d+(, )?|(, )?width=\d+|_\d+$"
 
 
@@ -85,6 +86,43 @@ def _draw_measure(ax: "Axes", table: "pandas.DataFrame", kinds: "pandas.Series",
     ax.spines[["top", "right"]].set_visible(False)
     total = f" in {table['graphs'].iloc[0]:,} stories" if measure.endswith("errors") and "graphs" in table else ""
     canvas.caption(ax, x="beam width", y=measure.replace("_", " ") + total)
+
+
+def marginal_errors(table: "pandas.DataFrame", *, ax: Any = None) -> Any:
+    """The errors of marginals and of log Z against time, from `pn.compare(..., query="marginals")`. Gives two axes."""
+    measures = {"marginal_error": "error of the worst marginal", "log_partition_error": "error of log Z"}
+    if not {"algorithm", "seconds", *measures} <= set(getattr(table, "columns", ())):
+        raise InputError('marginal_errors takes the table that pn.compare(..., query="marginals") gives')
+    if ax is not None and np.size(ax) != len(measures):
+        raise InputError(f"marginal_errors needs {len(measures)} axes, not {np.size(ax)}")
+    panels = canvas.figure(7.5, 3.4).subplots(1, 2) if ax is None else np.ravel(ax)
+    for panel, (measure, title) in zip(panels, measures.items(), strict=True):
+        styles = zip(cycle([BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]), cycle("os^Dv"))
+        for (name, rows), (colour, marker) in zip(table.groupby("algorithm", sort=False), styles, strict=False):
+            errors = rows[measure].clip(lower=_NEGLIGIBLE)
+            panel.plot(rows["seconds"], errors, marker, color=colour, ms=7, label=short(name, 32), clip_on=False)
+        shown = table[measure].clip(lower=_NEGLIGIBLE).dropna()
+        panel.set(xscale="log", yscale="log", xlim=_decades(table["seconds"]), ylim=_decades(shown))
+        for axis in panel.xaxis, panel.yaxis:
+            axis.set_major_formatter(
+                lambda value, _: f"≤ {value:g}" if np.isclose(value, _NEGLIGIBLE) else f"{value:g}"
+            )
+            axis.set_minor_formatter("")
+        panel.tick_params(labelsize=FONT)
+        panel.spines[["top", "right"]].set_visible(False)
+        absent = ", ".join(map(short, table["algorithm"][table[measure].isna()].unique()))
+        canvas.caption(panel, f"none from {short(absent, 40)}" if absent else "", "seconds", title)
+    if ax is None:
+        handles = panels[0].get_legend_handles_labels()
+        panels[0].figure.legend(*handles, loc="outside upper center", ncols=5, frameon=False, fontsize=FONT)
+    else:
+        panels[0].legend(fontsize=FONT)
+    return panels
+
+
+def _decades(values: "pandas.Series") -> tuple[float, float]:
+    logs = np.log10(values[np.isfinite(values) & (values > 0)])
+    return (10 ** np.floor(logs.min()), 10 ** (np.floor(logs.max()) + 1)) if len(logs) else (0.1, 1.0)
 
 
 def confusion(

@@ -71,6 +71,28 @@ def test_mistakes_are_refused(arguments, message):
         pn.compare([trap()], *arguments)
 
 
+def test_marginal_algorithms_are_measured_against_the_exact_posterior():
+    def uniform(lattice):
+        return np.full(lattice.unary.shape, 0.5)
+
+    graph = trap().with_factors(pn.Table([0, 1], np.eye(2)))
+    truth = pn.testing.true_posterior(graph)
+    graphs = [graph, graph.with_factors(pn.Global(len, name="size"))]
+    table = pn.compare(graphs, ["exact", "mean_field", uniform], [["b", "b"]] * 2, query="marginals")
+    exact, mean_field, mine = (row for _, row in table.iterrows())
+    assert (exact.marginal_error, exact.log_partition_error, exact.accuracy) == pytest.approx((0, 0, 1))
+    assert mean_field.log_partition_error == pytest.approx(
+        truth.log_partition - graph.posterior("mean_field").log_partition
+    )
+    assert mean_field.failed == 1 and "size" in mean_field.note
+    assert mine.marginal_error == pytest.approx(np.abs(truth.marginals - 0.5).max()) and np.isnan(
+        mine.log_partition_error
+    )
+    assert [len(each.lines) for each in pn.plot.marginal_errors(table)] == [3, 3]
+    with pytest.raises(pn.InputError, match="nearest: marginals"):
+        pn.compare(graphs, query="marginal")
+
+
 def test_spellings_of_a_decoder():
     options = {"width": 1000, "merge": True, "lookahead": False, "time_limit": 0.5, "node_limit": None}
     assert parse_decoder("beam: width=1_000, merge, lookahead=False, time-limit=.5, node_limit=None") == (

@@ -118,6 +118,34 @@ def test_openfst_text_round_trips():
         assert scores_of(again, labels, 3) == scores_of(automaton, labels, 3)
 
 
+@pytest.mark.parametrize("labels", [[0, 1, 2], [2, -1, 0], ["0", "1", "2"], [0, "a", "<eps>"], None])
+def test_no_label_is_written_as_epsilon(labels):
+    automaton = pn.Automaton([[1, 0, 0], [0, 1, 1]], [[1, 2, -INF], [3, 4, 5]], labels=labels)
+    text = automaton.to_openfst()
+    assert not {"0", "<eps>"} & {line.split()[2] for line in text.splitlines() if len(line.split()) > 2}
+    for names in [labels] if labels else [range(3), "abc"]:
+        assert scores_of(pn.Automaton.from_openfst(text, names), names, 3) == scores_of(automaton, names, 3)
+    with pytest.raises(pn.InputError, match=r"line 1.*epsilon"):
+        pn.Automaton.from_openfst("0 0 0 1.5\n0", [0, 1])
+
+
+@pytest.mark.parametrize("rule", [pn.at_most(0, 1), pn.precedence(1, 2), pn.pattern("1 .* 0", 2, labels=range(4))])
+def test_any_other_label_round_trips(rule):
+    for labels in range(4), rule.labels:
+        again = pn.Automaton.from_openfst(rule.to_openfst(), labels)
+        assert scores_of(again, range(4), 3) == scores_of(rule, range(4), 3)
+
+
+def test_a_tensor_that_requires_grad_is_sent_to_the_torch_layer():
+    import torch
+
+    scores = torch.zeros(2, 2, requires_grad=True)
+    for make in pn.Unary, pn.Counts, lambda each: pn.Table([0, 1], each), lambda each: pn.Automaton([[0, 0]] * 2, each):
+        with pytest.raises(pn.InputError, match=r"requires grad.*pn\.CRF"):
+            make(scores)
+        assert make(scores.detach()).n_labels == 2
+
+
 def test_openfst_reads_our_text_and_we_read_its():
     fst = pytest.importorskip("pywrapfst")
     symbols = fst.SymbolTable()
