@@ -1,4 +1,4 @@
-"""Hold your own factor, decoder or marginal algorithm against enumeration. A failed check raises AssertionError and names the case."""
+"""Hold your own factor or algorithm against enumeration. A failed check raises AssertionError and names the case."""
 
 import itertools
 import math

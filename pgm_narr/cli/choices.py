@@ -165,14 +165,14 @@ def folds_for(stories: "Sequence[Story]", scheme: "Scheme", preset: Preset, fold
     return _FOLDS_WHEN_TRAINED
 
 
-def decoder_of(spec: str) -> tuple[Any, dict[str, Any]]:
+def decoder_of(spec: str, query: str = "decode") -> tuple[Any, dict[str, Any]]:
     """A name with a dot is the user's own function, in a module that is installed or in the current folder."""
     from pgm_narr.evaluation.comparison import parse_decoder
-    from pgm_narr.inference.dispatch import resolve
+    from pgm_narr.inference.dispatch import DECODERS, POSTERIORS, resolve
 
     name, options = parse_decoder(spec)
     if "." not in name:
-        resolve(name, options)  # a misspelling is refused before any work
+        resolve(name, options, DECODERS if query == "decode" else POSTERIORS)  # a misspelling is refused early
         return name, options
     sys.path.append(str(Path.cwd()))
     try:

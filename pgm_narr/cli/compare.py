@@ -1,4 +1,6 @@
-from typing import Annotated
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -15,12 +17,21 @@ from pgm_narr.cli.common import (
 )
 from pgm_narr.core.errors import InputError
 
+_DETAILS = ("graphs", "optimum_known", "width", "reference_error")  # left off the screen
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+class Query(StrEnum):
+    decode = "decode"
+    marginals = "marginals"
+
 
 def compare(
     paths: choices.LabelledArgument,
     decoder: Annotated[
-        list[str] | None, typer.Option("--decoder", "-d", help=choices.DECODER_HELP + " Repeat it.")
+        list[str] | None, typer.Option("--decoder", "--algorithm", "-d", help=choices.DECODER_HELP + " Repeat it.")
     ] = None,
+    query: Annotated[Query, typer.Option(help="Race decoders, or marginal algorithms.")] = Query.decode,
     widths: Annotated[str | None, typer.Option(help="Beam widths, separated by commas.")] = None,
     model: choices.ModelOption = None,
     scheme: choices.SchemeOption = None,
@@ -31,12 +42,13 @@ def compare(
     time_limit: Annotated[
         float, typer.Option(help="Seconds a story for finding the optimum to measure against.")
     ] = 10.0,
+    plot: Annotated[Path | None, typer.Option(help="Also draw the race, to a .png, .svg or .pdf file.")] = None,
     format: FormatOption = None,
     output: OutputOption = None,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Race decoders: time, search errors, model errors and accuracy.
+    """Race decoders: time, search errors, model errors and accuracy. Or race marginal algorithms.
 
     By default, beams of 1 to 10,000 against exact search. Without --model, each story's graph comes from a tagger
     that was fitted on the other stories.
@@ -47,8 +59,13 @@ def compare(
     files = choices.input_files(paths, scenario)
     check_format(format, output)
     check_output(output, [*choices.with_companions(files), model, choices.scheme_file(scheme)])
+    if plot and (plot.suffix.lower() not in _PICTURES or per_story or plot == output):
+        raise InputError(f"--plot draws the summary, not --per-story, to a file of its own: {', '.join(_PICTURES)}")
+    check_output(plot, files)
+    if widths and query is Query.marginals:
+        raise InputError("--widths belongs to decoders; for marginals, try -d particles:particles=1000")
     beams = [f"beam:width={width}" for width in widths.split(",")] if widths else []
-    decoders = [choices.decoder_of(spec) for spec in [*beams, *(decoder or ["exact"] * bool(beams))]]
+    decoders = [choices.decoder_of(spec, query) for spec in [*beams, *(decoder or ["exact"] * bool(beams))]]
     if model is None:
         stories, chosen = choices.read_under(files, scheme)
         preset = choices.preset_for(stories, preset)
@@ -65,6 +82,7 @@ def compare(
         graphs,
         decoders or None,
         gold if any(map(any, gold)) else None,
+        query=query.value,
         per_graph=per_story,
         time_limit=time_limit,
         jobs=jobs,
@@ -72,8 +90,27 @@ def compare(
     )
     if per_story:
         records = [{"story": stories[record.pop("graph")].id, **record} for record in records]
+    elif query is Query.marginals:
+        if error := records[0]["reference_error"]:
+            size = f"up to {error:.2g}" if error < float("inf") else "unknown"
+            say(f"some posteriors are too large to be exact; the reference there is an estimate, whose error is {size}")
     elif unproved := len(graphs) - records[0]["optimum_known"]:
         say(f"no optimum was proved for {unproved} of {len(graphs)} stories; their gaps are to the best answer found")
-    hidden = {"graphs", "optimum_known", "width"} if (format or "table") == "table" and output is None else set()
+    hidden = _DETAILS if (format or "table") == "table" and output is None else ()
     shown = [key for key in records[0] if key not in hidden and (key != "note" or any(each[key] for each in records))]
     emit(records, format, output, shown)
+    if plot:
+        _draw(records, query, plot)
+
+
+def _draw(records: list[dict[str, Any]], query: Query, path: Path) -> None:
+    import matplotlib
+    import pandas
+
+    from pgm_narr import plot
+    from pgm_narr.io.files import replacing
+
+    matplotlib.use("agg")
+    draw = plot.marginal_errors if query is Query.marginals else plot.width_curve
+    with replacing(path) as scratch:
+        draw(pandas.DataFrame(records))[0].figure.savefig(scratch, dpi=150)

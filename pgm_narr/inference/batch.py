@@ -18,6 +18,8 @@ from pgm_narr.lattice import Backbone, Decoding, Lattice
 from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Machine
 
+_SCALE = 2.0**330  # weighted scores may be past the limit on a factor; a power of two changes no digit
+
 
 def viterbi_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[Decoding]:
     started, machine = perf_counter(), _machine(backbone, offsets)
@@ -53,7 +55,7 @@ def _rounded(
     gain = unary.max(initial=0.0) + sum(each.weight * each.highest for each in backbone.automata)
     for story in np.flatnonzero(np.abs(scores) + 2 * gain * (np.diff(offsets) + 1) > SHARP).tolist():
         rows = unary[offsets[story] : offsets[story + 1]]
-        factors = [Unary(rows), *backbone.automata]
+        factors = [Unary(rows / _SCALE, weight=_SCALE), *backbone.automata]
         yield story, Lattice(backbone.labels, factors, len(rows), backbone)
 
 

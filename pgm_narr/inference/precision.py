@@ -41,7 +41,7 @@ def _most_gained(factor: Factor, length: int) -> float:
     if isinstance(factor, Table | Global):
         return factor.highest
     roughly = factor.highest * (len(factor.table) if isinstance(factor, Counts) else length + 1)
-    if isinstance(factor, Unary) and roughly > SHARP / 100:
+    if isinstance(factor, Unary) and factor.weight * roughly > SHARP / 100:
         return float(factor.scores.max(axis=1, initial=0.0).sum())
     return roughly
 

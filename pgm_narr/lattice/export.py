@@ -94,18 +94,27 @@ class _Network:
             before = after
         yield [before], automaton.final[states]
 
+    def finite_logs(self) -> dict[tuple[int, ...], np.ndarray]:
+        """Solvers cannot read -inf, so it becomes a score that leaves a sequence no chance that a float could hold."""
+        floor = -2 * (_LARGEST_LOG + sum(map(_largest, self.tables.values())))
+        return {scope: np.maximum(scores, floor) for scope, scores in self.tables.items()}
+
     def exponentiated(self, advice: str) -> dict[tuple[int, ...], np.ndarray]:
         for scope, scores in self.tables.items():
-            if (largest := np.abs(scores).max(initial=0, where=scores > -np.inf)) > _LARGEST_LOG:
+            if (largest := _largest(scores)) > _LARGEST_LOG:
                 place = [each for each in scope if each < self.length]
                 raise InputError(f"a log score of size {largest:g}, at positions {place}, has no float64 exp; {advice}")
         return {scope: np.exp(scores) for scope, scores in self.tables.items()}
 
 
+def _largest(scores: np.ndarray) -> float:
+    return float(np.abs(scores).max(initial=0, where=scores > -np.inf))
+
+
 def write_uai(lattice: Lattice, path: PathLike) -> None:
     network = _Network(lattice)
     in_logs = Path(path).suffix.upper() == ".LG"
-    tables = network.tables if in_logs else network.exponentiated("write logs, to a path that ends in .LG")
+    tables = network.finite_logs() if in_logs else network.exponentiated("write logs, to a path that ends in .LG")
     head = [["MARKOV"], [len(network.sizes)], network.sizes, [len(tables)], *([len(each), *each] for each in tables)]
     with replacing_text(path) as stream:
         stream.writelines(" ".join(map(str, line)) + "\n" for line in head)

@@ -66,6 +66,14 @@ def test_evaluate_a_saved_model(command, table, model):
     assert (row["stories"], row["accuracy"]) == (8, pn.load(model).score(drawn_stories()))
 
 
+def test_compare_races_marginals_and_draws_them(command, table, tmp_path):
+    chosen = ["-d", "bp", "-d", "mean_field:sweeps=3", "--plot", tmp_path / "race.png"]
+    rows = command("compare", table, "--query", "marginals", "--folds", "2", *chosen, "-f", "json").json
+    assert [row["algorithm"] for row in rows] == ["bp", "mean_field(sweeps=3)"]
+    assert all(0 <= row["marginal_error"] <= row["worst_error"] <= 1 for row in rows)
+    assert (tmp_path / "race.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_compare_takes_widths_and_the_users_own_decoder(command, table, tmp_path, monkeypatch):
     (tmp_path / "my_search.py").write_text("def constant(lattice, label):\n    return [label] * lattice.length\n")
     monkeypatch.chdir(tmp_path)

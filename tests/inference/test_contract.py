@@ -74,7 +74,9 @@ def test_a_stopped_search_is_honest(name, limit):
 
 
 def test_branching_alone_finds_the_optimum(monkeypatch):
-    for name, value in {"_WHOLE": ((3, 1),), "_PART": ((3, 1),), "_WIDE_FOR_LEAVES": 2, "_THESIS_WIDTH": 1}.items():
+    narrow = exact_module._Stage(1, 2, 1)
+    stages = {"_WHOLE": (narrow,), "_PART": narrow, "_STUBBORN": narrow}
+    for name, value in (stages | {"_SCOUT": 1, "_WIDE_FOR_LEAVES": 2, "_THESIS_WIDTH": 1}).items():
         monkeypatch.setattr(exact_module, name, value)
     check_decoder("exact", exact=True, cases=150)
     regions = 0

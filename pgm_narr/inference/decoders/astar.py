@@ -15,9 +15,7 @@ def astar(lattice: Lattice, time_limit: float | None = None, node_limit: int | N
     """Always extend the prefix with the highest bound. At a limit it returns the best found, with a true bound."""
     search, lookahead = Search(lattice, 1, time_limit, node_limit), Lookahead(lattice)
     search.sweep(4, False, lookahead)  # any answer, to prune against and to fall back on
-    for _ in range(100):
-        if search.spent or not lookahead.step(search.floor - search.leaf_bound):
-            break
+    lookahead.tighten(search.floor - search.leaf_bound, 10, 90, search.spent)
     counters, numbers, expanded = lattice.counters, count(), set()
     local = lookahead.borrowed()  # under it, no table has anything above 0 to add
     no_counts = np.zeros(len(counters), int)
@@ -25,7 +23,7 @@ def astar(lattice: Lattice, time_limit: float | None = None, node_limit: int | N
     queue: list[tuple[Any, ...]] = [
         (-search.with_leaves(lookahead.bound), next(numbers), (), 0.0, lattice.start, no_counts)
     ]
-    while queue and -queue[0][0] > search.floor and not search.spent:
+    while queue and -queue[0][0] > search.floor and not search.spent():
         _, _, path, score, state, counts = heapq.heappop(queue)
         t = len(path)
         if t == lattice.length:

@@ -43,10 +43,7 @@ def balance(
     for t in range(length):
         opinion, here = opinions[t], ends.by_position[ends.position_starts[t] : ends.position_starts[t + 1]]
         leave(arcs, local[t], reach, leaving)
-        if len(here) or len(counting.pasts):
-            through(arcs, leaving, completions[t + 1], opinion)
-        else:
-            opinion[:] = 0.0
+        through(arcs, leaving, completions[t + 1], opinion)
         bonus[:] = 0.0
         for end in here:  # call in the loan, and take all that the table has to say
             for label, score in enumerate(table_message(ends, end, debts, np.int64(BEST))):

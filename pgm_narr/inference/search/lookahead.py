@@ -15,8 +15,8 @@ import numpy as np
 from pgm_narr.core.jit import kernel
 from pgm_narr.factors import Automaton, Global
 from pgm_narr.factors.immutable import frozen
-from pgm_narr.inference.kernels.best_paths import best_path
 from pgm_narr.inference.kernels.balancing import Counting, balance
+from pgm_narr.inference.kernels.best_paths import best_path
 from pgm_narr.lattice import Backbone, Lattice
 from pgm_narr.lattice.lattice import check_cells
 
@@ -51,6 +51,7 @@ class Lookahead:
             region = Region(lattice.local, self.counters.table, *starts)
         self.local, self.table, self._multipliers, self._lent = frozen(region.local), frozen(region.table), *region[2:]
         self.bound = math.inf
+        self.shortfalls, self.count_scores = np.zeros(lattice.unary.shape), self.table  # until it is balanced
         self._velocity, self._pace, self._stalled = np.zeros(self._multipliers.shape), _FIRST_PACE, 0
         self._share = _SHARE / max(int(self.counters.counted.sum(axis=0).max()), 1)
         unlent = unlent and len(self._lent) > 0
@@ -109,15 +110,17 @@ class Lookahead:
         self._evaluate()
         return True
 
-    def tighten(self, target: float, passes: int, steps: int, stop: Callable[[], bool]) -> None:
-        """Balance while that closes enough of the gap to `target`, and then take steps."""
-        for _ in range(passes if len(self._lent) or len(self.counters) else 0):
-            gap = self.bound - target if target > -math.inf else 1.0
-            if self.bound <= target or stop() or self.balance() < _LEAST_PROGRESS * min(gap, _WIDEST_GAP):
+    def tighten(self, target: float, passes: int, steps: int, stop: Callable[[], bool]) -> int:
+        """Balance while that closes enough of the gap to `target`, and then take steps. Returns how many of both."""
+        done = 0
+        while done < passes and self.bound > target and not stop():
+            gap, done = min(self.bound - target, _WIDEST_GAP) if target > -math.inf else 1.0, done + 1
+            if self.balance() < _LEAST_PROGRESS * gap:
                 break
-        for _ in range(steps):
-            if stop() or not self.step(target):
-                break
+        last = done + steps
+        while done < last and not stop() and self.step(target):
+            done += 1
+        return done
 
 
 def leaf_bound(lattice: Lattice) -> float:

@@ -31,7 +31,6 @@ class Search:
         self.best: list[tuple[float, tuple[int, ...]]] = []
         self.floor = -math.inf  # only a score above this is of interest
 
-    @property
     def spent(self) -> bool:
         return self.nodes >= self.node_limit or perf_counter() >= self.deadline
 
@@ -65,7 +64,7 @@ class Search:
         final, nothing, lost = lattice.final.copy(), np.zeros(lattice.n_states), -math.inf
         self.sweeps += 1
         for t in range(1, lattice.length + 1):
-            if self.sweeps > 1 and self.spent:
+            if self.sweeps > 1 and self.spent():
                 return math.inf
             if lookahead is None:
                 future = final if t == lattice.length else nothing, NO_COUNTS
@@ -91,7 +90,7 @@ class Search:
             order = np.argsort(-scores, kind="stable")
         done, batch = 0, 1 if self.lattice.opaque else self.k
         while done < len(order) and (bound := self.with_leaves(float(scores[order[done]]))) > self.floor:
-            if self.spent and (self.best or self.sweeps > 1):
+            if self.spent() and (self.best or self.sweeps > 1):
                 return bound
             started, rows = perf_counter(), order[done : done + batch]
             paths = self.prefixes.paths(rows)
