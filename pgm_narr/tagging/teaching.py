@@ -49,7 +49,7 @@ def told_labels(story: Story) -> list[str | None]:
 def _trained(scorer: TokenScorer, lessons: Sequence[Lesson], tune: bool, progress: Progress) -> TokenScorer:
     lessons = [lesson for lesson in lessons if lesson.sentences]
     size, is_new = sum(lesson.size for lesson in lessons), not scorer.head
-    passes = min(max(_BUDGET // max(size, 1), 1), _MOST_PASSES) if is_new else _GENTLE_PASSES
+    passes = min(max(_BUDGET / max(size, 1), 1), _MOST_PASSES) if is_new else _GENTLE_PASSES
     passes = max(passes, min(-(-_LEAST_STEPS // len(lessons)), _BUDGET // 5 // max(size, 1)))
     repeated = [(lesson, passes) for lesson in lessons]
     steps = schedule(repeated, step_size(repeated))
@@ -57,7 +57,7 @@ def _trained(scorer: TokenScorer, lessons: Sequence[Lesson], tune: bool, progres
     return scorer.trained(steps, share * HEAD_RATE, share if tune else 0.0, progress=progress)
 
 
-def step_size(lessons: Sequence[tuple[Lesson, int]]) -> float:
+def step_size(lessons: Sequence[tuple[Lesson, float]]) -> float:
     """In characters: small enough that a small corpus gets its updates."""
     return min(sum(lesson.size * times for lesson, times in lessons) / _WANTED_STEPS, _LARGEST_STEP)
 

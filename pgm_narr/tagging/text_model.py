@@ -30,6 +30,7 @@ from pgm_narr.text.sentences import read_sentences
 
 WEIGHTS = {"words": 1.0, "correction": 1.0, "markov": 0.4, "knn": 0.2, "rules": 0.1, "cardinality": 0.1}
 _NEIGHBOURS = 25
+_PAIR_EXAMPLES = 20
 _CERTAIN = 12.0  # in log odds
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
@@ -61,6 +62,8 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
             "cardinality": lambda: [Cardinality().fit(self.sequences, self.sequences, labels).factor()],
         }
         weights = WEIGHTS | ({"rules": 1.0} if self.scheme.patterns else {})
+        if not self.pretrained_on:  # with many examples of each pair, the network learns the order itself
+            weights["markov"] /= 1 + sum(map(len, self.sequences)) / (_PAIR_EXAMPLES * len(labels) ** 2)
         return [_named(part, name, weights[name]) for name in parts if name in names for part in parts[name]()]
 
     def _chain(self) -> Automaton:

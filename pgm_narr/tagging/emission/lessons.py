@@ -1,5 +1,6 @@
 """What the network reads and learns from: runs of sentences, and the words in them that show a label."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -98,18 +99,18 @@ def targets_of(sentences: Sequence[Sentence], runs: Iterable[Range]) -> list[Tar
     return [Target(*each) for each in found.items()]
 
 
-def schedule(lessons: Sequence[tuple[Lesson, int]], step_size: float) -> list[list[Lesson]]:
-    """Each lesson as often as it asks for, spread evenly over the run, in steps of about this many characters."""
+def schedule(lessons: Sequence[tuple[Lesson, float]], step_size: float) -> list[list[Lesson]]:
+    """Each lesson as often as it asks for (2.5 is two or three times), spread evenly over the run, in steps of about this many characters."""
     random = np.random.default_rng(0)
     turns = [
         ((turn + random.random()) / times, part)
         for lesson, times in lessons
         for part in lesson.parts()
-        for turn in range(times)
+        for turn in range(math.ceil(times))
         if part.targets or not part.given
     ]
     steps: list[list[Lesson]] = []
-    for _, part in sorted(turns, key=lambda turn: turn[0]):
+    for _, part in sorted((turn for turn in turns if turn[0] < 1), key=lambda turn: turn[0]):
         if not steps or sum(each.size for each in steps[-1]) + part.size / 2 > step_size:
             steps.append([])
         steps[-1].append(part)
