@@ -15,6 +15,11 @@ REVISIONS = {
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
+_BERT_LAYERS = {  # of the revisions that `bert` is tested on
+    REVISIONS["FacebookAI/roberta-base"]: 12,
+    REVISIONS["sentence-transformers/all-MiniLM-L6-v2"]: 6,
+    REVISIONS["sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]: 12,
+}
 NEEDS_TEXT_EXTRA = "reading text needs the text extra: in pgm_narr's folder, run `pip install '.[text]'`"
 _NEEDED_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # no code and no pickles
@@ -25,9 +30,10 @@ def locate(name: str, revision: str | None) -> tuple[str, str | None]:
     """The folder of an encoder's files, and its revision. The hub is asked only for what is not cached."""
     if Path(name).is_dir():
         return name, None
-    with _quiet_transformers():
+    try:
         from huggingface_hub import snapshot_download, try_to_load_from_cache
-
+    except ImportError as error:
+        raise MissingDependency(NEEDS_TEXT_EXTRA) from error
     revision = revision or REVISIONS.get(name)
     try:
         cached = [try_to_load_from_cache(name, file, revision=revision) for file in _NEEDED_FILES]
@@ -43,8 +49,21 @@ def locate(name: str, revision: str | None) -> tuple[str, str | None]:
     return str(folder), folder.name
 
 
-def load(folder: str, layer: int, **model_options: Any) -> tuple[Any, Any]:
+def load(folder: str, layer: int, dtype: Any) -> tuple[Any, Any]:
     """The tokenizer, and the model up to this layer."""
+    layers = _BERT_LAYERS.get(Path(folder).name)
+    if layers is None or layer not in (-1, *range(1, layers + 1)):
+        return load_with_transformers(folder, layer, dtype)
+    from tokenizers import Tokenizer
+
+    from pgm_narr.text.bert import Bert
+
+    return Tokenizer.from_file(f"{folder}/tokenizer.json"), Bert(Path(folder), layer, dtype)
+
+
+def load_with_transformers(folder: str, layer: int, dtype: Any) -> tuple[Any, Any]:
+    # On a processor, torch's fused attention is three times as slow in bfloat16 as the plain products.
+    model_options = {"dtype": dtype, "attn_implementation": "eager" if dtype.itemsize == 2 else None}
     options = {"trust_remote_code": False, "local_files_only": True}
     with _quiet_transformers() as transformers:
         try:

@@ -89,9 +89,7 @@ class Transformer:
 def load_transformer(folder: str, layer: int, precision: str, prefix: str) -> Transformer:
     device = torch.device(default_device())
     dtype = _fastest_type(device) if precision == "auto" else getattr(torch, precision)
-    # On a processor, torch's fused attention is three times as slow in bfloat16 as the plain products.
-    attention = "eager" if (device.type, dtype) == ("cpu", torch.bfloat16) else None
-    tokenizer, model = hub.load(folder, layer, dtype=dtype, attn_implementation=attention)
+    tokenizer, model = hub.load(folder, layer, dtype)
     return Transformer(tokenizer, model.to(device).eval().requires_grad_(False), prefix)
 
 

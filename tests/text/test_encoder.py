@@ -88,7 +88,7 @@ def test_code_in_an_encoders_folder_is_never_run(folder):
 
 
 def test_without_the_text_extra_the_error_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(pn.MissingDependency, match=r"pip install .*\[text\]"):
         Encoder("any/encoder").encode(["a"])
 
