@@ -210,7 +210,8 @@ def book(arguments):
     spans = tagger.annotate(text)
     print(
         f"{len(spans.tales)} tales, {sum(len(each.sentences) for each in spans.tales):,} sentences, "
-        f"{len(spans):,} spans ({sum(each.move > 1 for each in spans)} in later moves): {time.process_time() - started:.0f} s, "
+        f"{len(spans):,} spans ({sum(each.move > 1 for each in spans)} in later moves): "
+        f"{time.process_time() - started:.0f} s, "
         f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB at the peak"
     )
 

@@ -100,7 +100,7 @@ def targets_of(sentences: Sequence[Sentence], runs: Iterable[Range]) -> list[Tar
 
 
 def schedule(lessons: Sequence[tuple[Lesson, float]], step_size: float) -> list[list[Lesson]]:
-    """Each lesson as often as it asks for (2.5 is two or three times), spread evenly over the run, in steps of about this many characters."""
+    """Each lesson about as often as it asks for, spread evenly over the run, in steps of so many characters."""
     random = np.random.default_rng(0)
     turns = [
         ((turn + random.random()) / times, part)
