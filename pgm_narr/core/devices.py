@@ -42,15 +42,15 @@ def seeded(seed: int, device: "torch.device | str | None" = None) -> Iterator[No
     """
     import torch
 
-    device = default_device() if device is None else torch.device(device)
-    backend = None if device.type == "cpu" else getattr(torch, device.type)
-    on_cpu, on_device = torch.get_rng_state(), backend and backend.get_rng_state(device)
+    place = default_device() if device is None else torch.device(device)
+    backend = None if place.type == "cpu" else getattr(torch, place.type)
+    on_cpu, on_device = torch.get_rng_state(), backend and backend.get_rng_state(place)
     try:
         torch.default_generator.manual_seed(seed)
         if backend:
-            backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
+            backend.set_rng_state(torch.Generator(place).manual_seed(seed).get_state(), place)
         yield
     finally:
         torch.set_rng_state(on_cpu)
         if backend:
-            backend.set_rng_state(on_device, device)
+            backend.set_rng_state(on_device, place)

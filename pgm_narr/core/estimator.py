@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-from functools import cache
 from itertools import chain
 from typing import Any, ClassVar, Self
 
@@ -35,7 +34,6 @@ class Saveable:
         return cls(**state)
 
 
-@cache
 def parameters_of(cls: type) -> dict[str, Any]:
     """The constructor's named parameters, with their defaults."""
     found = inspect.signature(cls).parameters.values()

@@ -47,7 +47,7 @@ class Normals(NamedTuple):
         spread[constant] = 1.0
         first, second = _pairs(size, kind == "full")
         standard = (columns - centre[:, None]) / spread[:, None]
-        sums = sum(moments @ weights[block] for block, moments in _moments(standard, first, second))
+        sums: Any = sum(moments @ weights[block] for block, moments in _moments(standard, first, second))
         means, products = np.split((sums[1:] / sums[0]).T, [size], axis=1)
         entries = products - means[:, first] * means[:, second]
         if kind == "sphere":

@@ -52,7 +52,7 @@ class Scaled(NamedTuple):
         if isinstance(factor, Global):
             bound = float(scale * factor.upper_bound) if scale > 0 else None
             return Global(partial(_times, float(scale), factor), bound, name=factor.name, weight=factor.weight)
-        shape = Saveable.classes[factor.shape]  # a user's subclass may have any constructor
+        shape: Any = Saveable.classes[factor.shape]  # a user's subclass may have any constructor
         state = {name: getattr(factor, name) for name in parameters_of(shape)}
         for name in [TABLE_OF[factor.shape], *(["final"] if "final" in state and not scale.ndim else [])]:
             state[name] = np.multiply(state[name], scale, out=state[name].copy(), where=state[name] > -np.inf)

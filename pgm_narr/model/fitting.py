@@ -27,7 +27,8 @@ class TrainingSet(NamedTuple):
     paths: list[np.ndarray]  # the targets as numbers
 
     def take(self, numbers: list[int]) -> "TrainingSet":
-        return TrainingSet(self.labels, *([column[each] for each in numbers] for column in self[1:]))
+        columns: list[Any] = [[column[each] for each in numbers] for column in self[1:]]
+        return TrainingSet(self.labels, *columns)
 
 
 def fit_experts(given: Mapping[str, Part], data: TrainingSet, em: Settings) -> tuple[Plan, list[float]]:

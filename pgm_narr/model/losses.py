@@ -85,11 +85,12 @@ def _group_loss(machine: Machine, group: list[Example]) -> Loss:
     arcs = [(term.part, term.table()[states]) for term, states in members]
     ends = [(term.part, term.table("final")[states]) for term, states in members]
     local = np.concatenate([example.lattice.local for example in group])
-    sums = [_weighted_sum(*each) for each in ((local, _local(group)), (machine.weights, arcs), (machine.final, ends))]
+    cells = _weighted_sum(local, _local(group))
+    steps, last = _weighted_sum(machine.weights, arcs), _weighted_sum(machine.final, ends)
     offsets = np.cumsum([0, *(example.lattice.length for example in group)])
     paths = [example.path for example in group if example.path is not None]
     known = np.concatenate(paths if len(paths) == len(group) else [example.allowed for example in group])
-    return lambda weights: summed_log_ratios(*(total(weights) for total in sums), machine, offsets, known)
+    return lambda weights: summed_log_ratios(cells(weights), steps(weights), last(weights), machine, offsets, known)
 
 
 def _local(group: list[Example]) -> list[tuple[int, Any]]:

@@ -60,7 +60,7 @@ class Plan:
         if isinstance(part, Factor):
             return [part.replace(weight=1.0)]
         made = part.factor(part.column(story) if part.reads_input else None)
-        factors = made if isinstance(made, list | tuple) else [made]
+        factors: Sequence[Any] = made if isinstance(made, list | tuple) else [made]
         for factor in factors:
             if not isinstance(factor, Factor):
                 raise InputError(f"{name}: factor(x) returned a {type(factor).__name__}, not a factor")

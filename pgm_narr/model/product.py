@@ -224,7 +224,8 @@ def _unfitted(parts: Mapping[str, Part]) -> str | None:
 
 
 def _training_set(labels: Labels, stories: list[Any], y: Iterable[Any] | None) -> fitting.TrainingSet:
-    lengths, targets = each_story(story_length, stories), [None] * len(stories) if y is None else list(y)
+    lengths = each_story(story_length, stories)
+    targets: list[Any] = [None] * len(stories) if y is None else list(y)
     for number, known in enumerate(targets):
         if isinstance(known, str):
             raise InputError(f"story {number}: expected a list of labels, not the text {known!r:.60}")
