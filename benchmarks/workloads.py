@@ -61,6 +61,21 @@ def save_and_load(size):
     return lambda: (model.save("model.pgm"), pn.load("model.pgm"))
 
 
+def em(size):
+    from pomegranate.distributions import Normal
+
+    experts = [pn.Distributions(Normal(covariance_type="diag")), pn.MarkovChain()]
+    return partial(pn.ProductOfExperts(pn.propp.FUNCTIONS, experts).fit, stories(size)[0])
+
+
+def crf_step(size):
+    import torch
+
+    crf = pn.CRF(pn.propp.FUNCTIONS, [pn.propp.rules()])
+    scores, (y, mask) = torch.randn(size, 12, 34, requires_grad=True), crf.encode(stories(size)[1])
+    return lambda: crf.loss(scores, y, mask).backward()
+
+
 def picture(draw):
     def workload(size):
         graph = fitted(False).compile(rows(size)[0])
@@ -85,6 +100,8 @@ add(
     10,
     fit=lambda size: partial(product().fit, *stories(size)),
     fit_with_learned_weights=lambda size: partial(product(learn_weights=True).fit, *stories(size)),
+    fit_by_em=em,
+    crf_loss_and_backward=crf_step,
     predict=batch("predict", True),
     predict_without_counts=batch("predict", False),
     predict_marginals_without_counts=batch("predict_marginals", False),
