@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -46,6 +46,6 @@ def pretrain(
     tagger = tagger.with_text_model(model)
     tagger.save(output)
     checkpoint.unlink()
-    sections = {"Held-out segments": evaluate_fitted, "Held-out whole tales": evaluate_fitted_spans}
+    sections: dict[str, Any] = {"Held-out segments": evaluate_fitted, "Held-out whole tales": evaluate_fitted_spans}
     scored = {name: [score(tagger, corpus.dev).summary()] for name, score in sections.items() if corpus.dev}
     emit_report(scored, format, None)

@@ -51,6 +51,10 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
     """
 
     own_scheme: ClassVar[Scheme | None] = None
+    scheme_: Scheme
+    features_: Any
+    text_model_: Any  # a `TextModel`, or what stands for one; None if the tagger has its own `experts`
+    model_: ProductOfExperts
 
     def __init__(
         self,
@@ -110,7 +114,7 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         names, prior = self._expert_names(), self._prior()
         is_new = not prior.scorer.head
         tune = is_new if self.tune is None else self.tune
-        self.text_model_: Any = taught(prior, stories, tune, "knn" in names, progress)
+        self.text_model_ = taught(prior, stories, tune, "knn" in names, progress)
         has_own = any(isinstance(part, Expert) for part in self.extra)
         weigh = has_own and not is_new and len(stories) >= _LEAST_STORIES_TO_WEIGH
         weigh = weigh if self.learn_weights is None else self.learn_weights

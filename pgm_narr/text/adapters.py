@@ -36,7 +36,7 @@ class Adapters(nn.ModuleDict):
         for path, module in model.named_modules():
             number = _LAYER_NUMBER.search(f".{path}")
             if isinstance(module, nn.Linear) and number and int(number[1]) >= frozen_layers:
-                adapters[path.replace(".", "/")] = LowRank(*module.weight.shape, rank)
+                adapters[path.replace(".", "/")] = LowRank(len(module.weight), module.weight.shape[1], rank)
         return adapters
 
     @classmethod

@@ -131,7 +131,8 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
             anchor = tale.words[first + evidence.word_scores[first : word_ends[phrase], RANK[function]].argmax(), 0]
             chances = probabilities[tale.sentence_of[phrase]]
             spans.append(span_at(request, SCHEME, (start, end, int(anchor)), function, chances, move))
-        return spans, TaggedTale(*astuple(request.tale), tale.sentences, probabilities, graph, tale.phrases, labels)
+        title, start, end = astuple(request.tale)
+        return spans, TaggedTale(title, start, end, tale.sentences, probabilities, graph, tale.phrases, labels)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}

@@ -69,7 +69,7 @@ class Format1TextModel(Saveable, saved_as="propp.Format1TextModel"):
         ]
         columns, factors = own_columns(Story("", segments)), []
         for name, part in parts.items():
-            factor = part.factor(part.column(columns)) if isinstance(part, Expert) else part.replace(weight=1.0)
+            factor: Any = part.factor(part.column(columns)) if isinstance(part, Expert) else part.replace(weight=1.0)
             weighted = factor.replace(name=name, weight=factor.weight * model.weights_[name])
             factors.append(lifted(weighted, part, list(FUNCTIONS), FUNCTION_OF))
         return factors

@@ -64,7 +64,8 @@ def tagged(
         graph = graph.with_factors(Unary(np.pad(paid, ((0, 0), (0, 1))), name="threshold"))
         labels = graph.decode(request.decoder, **request.decoder_options).labels
     sentences = [(each.start, each.end) for each in phrases.sentences]
-    tale = TaggedTale(*astuple(request.tale), sentences, probabilities, graph, phrases.extents, list(labels))
+    title, start, end = astuple(request.tale)
+    tale = TaggedTale(title, start, end, sentences, probabilities, graph, phrases.extents, list(labels))
     return list(_spans(request, prepared, tale, scheme)), tale
 
 

@@ -34,8 +34,9 @@ def _fixed(given: Any, text: str, scheme: Scheme) -> list[Fixed]:
         given = read(given, scheme)
     items = [] if given is None else list(given) if isinstance(given, Iterable) else [given]
     stories = [each for each in items if isinstance(each, Story)]
+    others: list[Any] = [*given_in(text, stories), *(each for each in items if not isinstance(each, Story))]
     fixed = []
-    for each in [*given_in(text, stories), *(each for each in items if not isinstance(each, Story))]:
+    for each in others:
         parts = (each.start, each.end, each.label) if hasattr(each, "label") else each
         if not (isinstance(parts, Sequence) and len(parts) == 3 and all(isinstance(at, Integral) for at in parts[:2])):
             raise InputError(f"given takes stories, spans or (start, end, label), not {each!r:.60}")

@@ -42,7 +42,7 @@ class Phrases:
             self._fix(targets, label, scores, anchors)
         strengths = np.where(self.required, np.inf, np.where(self.banned, -np.inf, odds))
         cuts = [[0] for _ in sentences]
-        for number in np.flatnonzero((strengths > _LIKELY).sum(axis=1) > 1):
+        for number in np.flatnonzero((strengths > _LIKELY).sum(axis=1) > 1).tolist():
             cuts[number] += self._cuts(number, strengths[number])
         sizes = [len(own) for own in cuts]
         self.firsts = np.cumsum([0, *sizes[:-1]])  # each sentence's first phrase
