@@ -1,11 +1,12 @@
 """Teach a `TextModel` the user's stories."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pgm_narr.core.folds import make_folds
 from pgm_narr.tagging.emission.lessons import Lesson, schedule, segment_lesson, whole_lesson
 from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
 from pgm_narr.tagging.scoring import matches
@@ -18,6 +19,7 @@ _LARGEST_STEP = 9000  # characters
 _BUDGET = 1_000_000  # characters that the adapters see in a fit: under four minutes of one core, by default
 _MOST_PASSES, _LEAST_STEPS, _WANTED_STEPS = 6, 60, 400
 _LEAST_CANDIDATE = 0.02  # a probability; spans below it are never reported, so they take no part in calibration
+_FOLDS, _LEAST_GAIN, _UNTESTED_SHARE = 3, 0.05, 0.2
 _GENTLE_PASSES, _GENTLE_SHARE = 2, 0.2  # for a model that knows the scheme already
 
 
@@ -29,13 +31,18 @@ def taught(
     for story in stories:
         model.check_language(story.text or " ".join(each.text for each in story.segments), story.place())
     may_be_none = any(NONE in story.labels for story in stories)
-    whole = [whole_lesson(story, labels) for story in stories if story.is_whole]
+    whole = {number: whole_lesson(story, labels) for number, story in enumerate(stories) if story.is_whole}
     segments = [segment_lesson(story, labels, given=not may_be_none) for story in stories]
+    if tune or not model.scorer.head:
+        scorer = _trained(model.scorer, [*whole.values(), *segments], tune, progress)
+    else:
+        by_story = [[each, whole[number]] if number in whole else [each] for number, each in enumerate(segments)]
+        scorer = _nudged(model.scorer, by_story, progress)
     model = replace(
         model,
-        scorer=_trained(model.scorer, [*whole, *segments], tune, progress),
+        scorer=scorer,
         sequences=[*model.sequences, *map(told_labels, stories)],
-        corrections=model.corrections | {key: own for lesson in whole for key, own in _corrections(lesson).items()},
+        corrections=model.corrections | dict(pair for each in whole.values() for pair in _corrections(each)),
         knows_none=model.knows_none or may_be_none or bool(whole),
         segments_may_be_none=may_be_none,
     )
@@ -44,6 +51,21 @@ def taught(
 
 def told_labels(story: Story) -> list[str | None]:
     return [label for label in story.labels if label != NONE]
+
+
+def _nudged(scorer: TokenScorer, by_story: Sequence[Sequence[Lesson]], progress: Progress) -> TokenScorer:
+    """A pretrained head, moved only as far as held-out stories gain: a few tales can undo what hundreds taught."""
+
+    def lessons(stories: Iterable[int]) -> list[Lesson]:
+        return [lesson for story in stories for lesson in by_story[story]]
+
+    share = _UNTESTED_SHARE
+    if len(by_story) >= _FOLDS:
+        train, test = make_folds(len(by_story), _FOLDS)[0]
+        trial = _trained(scorer, lessons(train), False, iter)
+        losses = {each: scorer.towards(trial, each).loss(lessons(test)) for each in (0.0, 0.25, 0.5, 1.0)}
+        share = min(losses, key=lambda each: losses[each] * (1 + _LEAST_GAIN * bool(each)))
+    return scorer.towards(_trained(scorer, lessons(range(len(by_story))), False, progress), share) if share else scorer
 
 
 def _trained(scorer: TokenScorer, lessons: Sequence[Lesson], tune: bool, progress: Progress) -> TokenScorer:
@@ -62,13 +84,13 @@ def step_size(lessons: Sequence[tuple[Lesson, float]]) -> float:
     return min(sum(lesson.size * times for lesson, times in lessons) / _WANTED_STEPS, _LARGEST_STEP)
 
 
-def _corrections(lesson: Lesson) -> dict[int, list[int]]:
+def _corrections(lesson: Lesson) -> list[tuple[int, list[int]]]:
     told: list[list[int]] = [[] for _ in lesson.sentences]
     for target in lesson.targets:
         if target.label is not None and not target.repeats:
             told[target.sentence].append(target.label)
     pairs = enumerate(zip(sentence_keys(lesson.sentences), told, strict=True))
-    return {key: own for number, (key, own) in pairs if own or number not in lesson.holes}
+    return [(key, own) for number, (key, own) in pairs if own or number not in lesson.holes]
 
 
 def with_exemplars(model: TextModel, lessons: Sequence[Lesson]) -> TextModel:

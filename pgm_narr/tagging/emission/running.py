@@ -35,6 +35,14 @@ def scores_of(scorer: TokenScorer, lesson: Lesson, features: bool, keep: bool) -
 
 
 @torch.no_grad()
+def loss_of(scorer: TokenScorer, lesson: Lesson) -> float:
+    if lesson.given and not lesson.targets:
+        return 0.0
+    tokens, vectors = _kept(scorer.encoder, lesson.sentences)
+    return float(lesson_loss(_running_head(scorer)(vectors, tokens.sentence_of, lesson.given), tokens, lesson))
+
+
+@torch.no_grad()
 def _encoded(encoder: AdaptedEncoder, sentences: tuple[str, ...]) -> Encoded:
     transformer = encoder.recipe.encoder.transformer()
     tokens = Tokenised(transformer, sentences)

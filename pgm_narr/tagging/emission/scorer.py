@@ -54,6 +54,15 @@ class TokenScorer(Saveable, saved_as="tagging.TokenScorer"):
 
         return TokenScores.joined([scores_of(self, part, features, keep) for part in lesson.parts()])
 
+    def loss(self, lessons: Iterable[Lesson]) -> float:
+        from pgm_narr.tagging.emission.running import loss_of
+
+        return sum(loss_of(self, part) for lesson in lessons for part in lesson.parts())
+
+    def towards(self, other: "TokenScorer", share: float) -> "TokenScorer":
+        """This scorer with its head moved a share of the way to the other's."""
+        return replace(self, head={name: own + share * (other.head[name] - own) for name, own in self.head.items()})
+
     def trained(
         self,
         steps: Sequence[Sequence[Lesson]],
