@@ -16,7 +16,7 @@ from pgm_narr.inference.precision import settled
 from pgm_narr.inference.search.assignment import best_assignment
 from pgm_narr.lattice import Decoding, Lattice
 
-_NODES = 10_000_000
+_NODES, _NODES_WITH_TABLES = 10_000_000, 30_000_000
 _NODES_WITHOUT_A_BOUND = 1_000_000  # no proof short of enumeration is possible, so more would seldom pay
 _NODES_BEFORE_A_SURE_METHOD = 100_000
 _LONG = 200  # positions; past it a search's many small gaps add up, and dynamic programming is the quicker
@@ -51,9 +51,9 @@ def _search(lattice: Lattice, deadline: float, node_limit: int | None) -> Decodi
         return found
     has_order = any(isinstance(each, Automaton | Pairwise) for each in lattice.factors)
     suits_ilp = not has_order and not lattice.tables  # its relaxation is then nearly tight
-    first = None
+    first, nodes = None, _NODES_WITH_TABLES if lattice.tables else _NODES
     with suppress(SearchFailed):
-        first = _search(lattice, deadline, _NODES_BEFORE_A_SURE_METHOD if suits_ilp else _NODES)
+        first = _search(lattice, deadline, _NODES_BEFORE_A_SURE_METHOD if suits_ilp else nodes)
     if first and (first.optimal or not _left(deadline)):
         return first
     if found := _composed(lattice):

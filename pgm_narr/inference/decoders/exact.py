@@ -26,10 +26,10 @@ class _Stage(NamedTuple):
 
 
 _WHOLE = (_Stage(0, 0, 16), _Stage(2, 0, 128), _Stage(8, 0, 512), _Stage(20, 20, 2048))
-_PART, _STUBBORN = _Stage(6, 0, 2048), _Stage(10, 40, 2048)
+_PART, _STUBBORN = _Stage(6, 0, 3000), _Stage(10, 40, 2048)
 _SCOUT, _SCOUT_EVERY = 64, 4  # a narrow sweep, now and then, finds better sequences to prune against
-_SOFTNESS, _NEAR_TIE = 0.3, 0.5  # differences in score that leave a label, and a count, in doubt
-_GROW, _SHRINK = 1.03, 0.9
+_SOFTNESS, _NEAR_TIE = 0.2, 0.1  # differences in score that leave a label, and a count, in doubt
+_GROW, _SHRINK = 1.05, 0.9  # of `reach`, when a sweep closes its region and when it does not
 _WIDE_FOR_LEAVES = 70_000  # bounds say little about leaves, so most of the work is plain enumeration
 _THESIS_WIDTH = 10_000
 _MOST_LINKS = 20_000_000

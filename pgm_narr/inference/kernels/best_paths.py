@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_narr.core.jit import kernel
 from pgm_narr.factors.immutable import frozen
-from pgm_narr.inference.kernels.simd import group_max_plus
+from pgm_narr.inference.kernels.simd import column_max_plus, group_max_plus
 from pgm_narr.lattice.machine import Arcs, Machine
 
 
@@ -23,16 +23,23 @@ def best_paths(machine: Machine, local: np.ndarray, offsets: np.ndarray) -> tupl
     longest = len(local) if len(offsets) == 2 else np.diff(offsets).max(initial=0)
     scores, paths = np.empty(len(offsets) - 1), np.empty(len(local), np.int32)
     completions = np.empty((longest + 1, len(machine.final)))
-    _decode(machine.arcs, frozen(local), offsets, completions, scores, paths)
+    _decode(machine.arcs, machine.by_label, frozen(local), offsets, completions, scores, paths)
     return scores, paths, completions
 
 
 @kernel
 def _decode(
-    arcs: Arcs, local: np.ndarray, offsets: np.ndarray, completions: np.ndarray, scores: np.ndarray, paths: np.ndarray
+    arcs: Arcs,
+    by_label: np.ndarray,
+    local: np.ndarray,
+    offsets: np.ndarray,
+    completions: np.ndarray,
+    scores: np.ndarray,
+    paths: np.ndarray,
 ) -> None:
     next_state, weights, final, context, order, group_starts = arcs
     n_labels, onward = local.shape[2], np.zeros((1, weights.shape[1]))
+    best = np.empty((1, by_label.shape[1]))
     for story in range(len(scores)):
         first, length = offsets[story], offsets[story + 1] - offsets[story]
         for state in range(len(final)):
@@ -44,7 +51,12 @@ def _decode(
                 row = context[leader]
                 for label in range(n_labels):
                     onward[0, label] = local[at, row, label] + completions[later, next_state[leader, label]]
-                group_max_plus(weights, order, group_starts[group], group_starts[group + 1], onward, completions, t)
+                if len(by_label):  # a plain chain takes all its states at once
+                    column_max_plus(by_label, onward, best)
+                    for state in range(len(final)):
+                        completions[t, state] = best[0, state]
+                else:
+                    group_max_plus(weights, order, group_starts[group], group_starts[group + 1], onward, completions, t)
         scores[story], here = completions[0, 0], np.uint32(0)
         for t in range(length):
             at, later, row, chosen = np.uint64(first + t), np.uint64(t + 1), context[here], 0

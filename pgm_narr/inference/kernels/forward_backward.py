@@ -13,7 +13,7 @@ from pgm_narr.core.jit import kernel
 from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference.kernels import in_logs
 from pgm_narr.inference.kernels.in_logs import TINY, Tallies
-from pgm_narr.inference.kernels.simd import add_scaled, group_dot
+from pgm_narr.inference.kernels.simd import add_scaled, column_dot, group_dot
 from pgm_narr.lattice.machine import Arcs, Machine
 
 
@@ -28,6 +28,8 @@ class _Scaled(NamedTuple):
     """Scores as probabilities, each table or position divided by its largest."""
 
     weights: np.ndarray
+    by_label: np.ndarray  # this and the next: the weights again, if they are those of a plain chain
+    by_state: np.ndarray
     local: np.ndarray
     futures: np.ndarray  # positions + 1 × states, for one story at a time
     rescale: np.ndarray  # positions + 1: one over the largest of those futures
@@ -68,7 +70,9 @@ def _scaled(machine: Machine, local: np.ndarray, longest: int) -> tuple[_Scaled,
     """Also the log of all that each position was divided by."""
     (weights, shift), (lowered, peaks) = machine.scaled, in_logs.less_peaks(local)
     futures = np.empty((longest + 1, len(weights)))
-    return _Scaled(weights, np.exp(lowered, out=lowered), futures, np.empty(longest + 1)), peaks + shift
+    return _Scaled(
+        weights, *machine.scaled_both_ways, np.exp(lowered, out=lowered), futures, np.empty(longest + 1)
+    ), peaks + shift
 
 
 @kernel
@@ -92,7 +96,8 @@ def _each_story(
 def _backward(arcs: Arcs, scaled: _Scaled, local: np.ndarray, first: int, length: int) -> tuple[float, bool]:
     """Fill in the futures. Returns the log of the scaled sum over all paths, and whether underflow spared it."""
     next_state, weights, final, context, order, group_starts = arcs
-    odds, local_odds, futures, rescale = scaled
+    odds, by_label, _, local_odds, futures, rescale = scaled
+    sums = np.empty(by_label.shape[1])
     n_labels, onward, log_scale = local.shape[2], np.zeros((1, odds.shape[1])), -1e300
     for state in range(len(final)):
         log_scale = max(log_scale, final[state])
@@ -108,7 +113,12 @@ def _backward(arcs: Arcs, scaled: _Scaled, local: np.ndarray, first: int, length
             row = context[leader]
             for label in range(n_labels):
                 onward[0, label] = local_odds[at, row, label] * (futures[later, next_state[leader, label]] * scale)
-            group_dot(odds, order, group_starts[group], group_starts[group + 1], onward, futures, t)
+            if len(by_label):
+                column_dot(by_label, onward, sums)
+                for state in range(len(final)):
+                    futures[t, state] = sums[state]
+            else:
+                group_dot(odds, order, group_starts[group], group_starts[group + 1], onward, futures, t)
         for state in range(len(final)):
             largest = max(largest, futures[t, state])
             if futures[t, state] < TINY:  # safe only if the state truly has no future
@@ -125,10 +135,10 @@ def _backward(arcs: Arcs, scaled: _Scaled, local: np.ndarray, first: int, length
 def _forward(arcs: Arcs, scaled: _Scaled, first: int, length: int, tallies: Tallies) -> None:
     """Share each state's probability among its arcs. The tally of an arc still lacks its scaled weight."""
     next_state, _, final, context, order, group_starts = arcs
-    odds, local_odds, futures, rescale = scaled
+    odds, _, by_state, local_odds, futures, rescale = scaled
     marginals, uses, endings = tallies
     n_contexts, n_labels = local_odds.shape[1:]
-    onward, mass = np.zeros((1, odds.shape[1])), np.zeros((1, odds.shape[1]))
+    onward, mass = np.zeros((1, odds.shape[1])), np.zeros((1, (by_state if len(by_state) else odds).shape[1]))
     here, shares, flows = np.zeros(len(final)), np.empty(len(final)), np.zeros((n_contexts, n_labels))
     here[0] = 1.0
     for t in range(length):
@@ -145,6 +155,9 @@ def _forward(arcs: Arcs, scaled: _Scaled, first: int, length: int, tallies: Tall
             for each in range(member, stop if len(uses) else member):
                 if shares[order[each]] > 0:
                     add_scaled(uses, order[each], onward, (0,), (shares[order[each]],))
+            if len(by_state):
+                column_dot(by_state, shares, mass)
+                member = stop
             while member + 4 <= stop:
                 a, b, c, d = order[member], order[member + 1], order[member + 2], order[member + 3]
                 add_scaled(mass, 0, odds, (a, b, c, d), (shares[a], shares[b], shares[c], shares[d]))

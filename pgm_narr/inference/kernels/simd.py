@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from pgm_narr.core.jit import inlined
-from pgm_narr.lattice.machine import LANES
+from pgm_narr.lattice.machine import LANES, TILE
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -30,9 +30,9 @@ def _load(builder: Any, pointer: Any, index: Any) -> Any:
     return builder.load(builder.gep(pointer, [index]), align=8)
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    vector = _VECTOR(ir.Undefined)
-    for lane in range(LANES):
+def _splat(builder: Any, value: Any, kind: Any = _VECTOR) -> Any:
+    vector = kind(ir.Undefined)
+    for lane in range(kind.count):
         vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
     return vector
 
@@ -121,6 +121,47 @@ def _over_a_group(reduce_rows: Any) -> Any:
 
 # For each state in order[first:stop]: out[row, state] = that state's row of the matrix, reduced with onward[0].
 group_max_plus, group_dot = _over_a_group(max_plus), _over_a_group(dot)
+
+
+def _by_columns(combine: Callable[..., Any], gather: Callable[..., Any], identity: float) -> Any:
+    wide = ir.VectorType(ir.DoubleType(), 8)  # the compiler halves them where the processor must
+    parts = TILE // wide.count
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = [
+            context.make_array(kind)(context, builder, each)
+            for kind, each in zip(signature.args, arguments, strict=True)
+        ]
+        rows, width = cgutils.unpack_tuple(builder, arrays[0].shape)
+        totals = [cgutils.alloca_once(builder, wide) for _ in range(parts)]
+
+        def tile_at(array: Any, offset: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [offset]), wide.as_pointer())
+
+        with cgutils.for_range(builder, builder.udiv(width, width.type(TILE))) as tile:
+            column = builder.mul(tile.index, width.type(TILE))
+            for total in totals:
+                builder.store(wide([identity] * wide.count), total)
+            with cgutils.for_range(builder, rows) as row:
+                cells = tile_at(arrays[0], builder.add(builder.mul(row.index, width), column))
+                value = _splat(builder, _load(builder, arrays[1].data, row.index), wide)
+                for part, total in enumerate(totals):
+                    term = combine(builder, _load(builder, cells, width.type(part)), value)
+                    builder.store(gather(builder, builder.load(total), term), total)
+            for part, total in enumerate(totals):
+                builder.store(builder.load(total), builder.gep(tile_at(arrays[2], column), [width.type(part)]), align=8)
+        return context.get_dummy_value()
+
+    @intrinsic
+    def reduce_columns(typing_context: Any, matrix: Any, values: Any, out: Any) -> Any:
+        return types.void(matrix, values, out), generate
+
+    return reduce_columns
+
+
+# For a matrix whose rows are a multiple of TILE long, and a value for each row. They are faster than going by rows.
+column_max_plus = _by_columns(ir.IRBuilder.fadd, _larger, float("-inf"))  # out = (matrix + values[:, None]).max(axis=0)
+column_dot = _by_columns(ir.IRBuilder.fmul, ir.IRBuilder.fadd, 0.0)  # out = values @ matrix
 
 
 @intrinsic
