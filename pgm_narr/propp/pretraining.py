@@ -23,7 +23,7 @@ from pgm_narr.tagging.teaching import HEAD_RATE, calibrated, step_size, told_lab
 from pgm_narr.tagging.text_model import TextModel
 from pgm_narr.text import Encoder
 
-PASSES = {"default": 3, "fast": 4, "multilingual": 2}
+PASSES = {"default": 3, "fast": 4, "multilingual": 1}
 _HELD_OUT = 6  # one part in this many; of the bundled tales, that is the last writer
 _EXAMPLES_TO_A_STORY = 14
 _EXEMPLAR_TALES = 120
