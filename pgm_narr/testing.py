@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.core.errors import Infeasible, SearchFailed, Unsupported
+from pgm_narr.core.errors import Infeasible, InputError, SearchFailed, Unsupported
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert
 from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
@@ -212,6 +212,12 @@ def check_factor(
     Where there are too many sequences, each position is narrowed to a few drawn labels.
     """
     made = factor.factor(x) if isinstance(factor, Expert) else factor
+    if not isinstance(made, Factor):
+        if reference:
+            raise InputError("a reference checks one factor, and this expert gives a list: check each of them")
+        for one in made:
+            check_factor(one, labels, seed=seed)
+        return
     if labels is None:
         labels = [name for name in made.labels or () if name is not ...] or range(
             3 if made.shape == "Global" else made.n_labels

@@ -1,5 +1,6 @@
 """A factor over a few positions, anywhere in the story."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -34,7 +35,8 @@ class Table(Factor, saved_as="Table"):
         if not listed or not all(isinstance(each, int | np.integer) and type(each) is not bool for each in listed):
             raise InputError(f"{self.name}: positions must list whole numbers, such as [2, 9], not {positions!r:.60}")
         self.positions = self._distinct(tuple(map(int, listed)))
-        limits.check("TABLE_FACTOR_CELLS", np.prod(getattr(scores, "shape", ())), f"{self.name}: its number of scores")
+        size = math.prod(getattr(scores, "shape", ()))  # before it is copied
+        limits.check("TABLE_FACTOR_CELLS", size, f"{self.name}: its number of scores")
         self.scores = self._checked(scores, "", ("labels",) * len(listed))
         if len(set(self.scores.shape)) > 1 or not self.scores.size:
             raise InputError(f"{self.name}: every axis has one score for each label; got shape {self.scores.shape}")

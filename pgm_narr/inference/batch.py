@@ -52,7 +52,7 @@ def _rounded(
     backbone: Backbone, unary: np.ndarray, offsets: np.ndarray, scores: np.ndarray
 ) -> Iterator[tuple[int, Lattice]]:
     """The stories whose sums are large enough to need a second look (see `precision`)."""
-    gain = unary.max(initial=0.0) + sum(each.weight * each.highest for each in backbone.automata)
+    gain = unary.max(initial=0.0) + backbone.highest
     for story in np.flatnonzero(np.abs(scores) + 2 * gain * (np.diff(offsets) + 1) > SHARP).tolist():
         rows = unary[offsets[story] : offsets[story + 1]]
         factors = [Unary(rows / _SCALE, weight=_SCALE), *backbone.automata]

@@ -21,6 +21,9 @@ class Ends(NamedTuple):
     position_starts: np.ndarray  # positions + 1: where each position starts in `by_position`
 
 
+_NO_TABLES = Ends(frozen(np.zeros(0)), *(frozen(np.zeros(size, int)) for size in (1, 1, 0, 0, 0, 1)))
+
+
 def in_story_order(table: Table) -> tuple[list[int], np.ndarray]:
     """A table's positions, sorted, and its weighted scores with their axes to match."""
     axes = sorted(range(len(table.positions)), key=table.positions.__getitem__)
@@ -28,6 +31,8 @@ def in_story_order(table: Table) -> tuple[list[int], np.ndarray]:
 
 
 def ends_of(tables: Sequence[Table], length: int) -> Ends:
+    if not tables:
+        return _NO_TABLES._replace(position_starts=frozen(np.zeros(length + 1, int)))
     ordered = [in_story_order(table) for table in tables]
     arities = np.array([len(positions) for positions, _ in ordered], int)
     position = np.array([each for positions, _ in ordered for each in positions], int)

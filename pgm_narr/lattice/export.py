@@ -115,7 +115,8 @@ def write_uai(lattice: Lattice, path: PathLike) -> None:
     network = _Network(lattice)
     in_logs = Path(path).suffix.upper() == ".LG"
     tables = network.finite_logs() if in_logs else network.exponentiated("write logs, to a path that ends in .LG")
-    head = [["MARKOV"], [len(network.sizes)], network.sizes, [len(tables)], *([len(each), *each] for each in tables)]
+    head: list[list[Any]] = [["MARKOV"], [len(network.sizes)], network.sizes, [len(tables)]]
+    head += [[len(scope), *scope] for scope in tables]
     with replacing_text(path) as stream:
         stream.writelines(" ".join(map(str, line)) + "\n" for line in head)
         for table in tables.values():

@@ -61,7 +61,7 @@ def factor_graph(graph: FactorGraph, labels: Sequence[Label] | None = None, *, a
 
 def _first_rows(factors: list[Factor]) -> tuple[list[Factor], int]:
     """Every factor but the tables that do not fit, and how many those are."""
-    kept, read = [], set[int]()
+    kept, read = list[Factor](), set[int]()
     for factor in factors:
         if isinstance(factor, Table):
             if len(kept) >= _MOST_ROWS or len(read | {*factor.positions}) > _MOST_TABLE_COLUMNS:

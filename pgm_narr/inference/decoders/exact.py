@@ -25,7 +25,7 @@ class _Stage(NamedTuple):
     width: int  # of the sweep that follows
 
 
-_WHOLE = (_Stage(0, 0, 16), _Stage(2, 0, 128), _Stage(8, 0, 512), _Stage(20, 20, 2048))
+_WHOLE = (_Stage(0, 0, 16), _Stage(0, 0, 128), _Stage(4, 0, 512), _Stage(20, 20, 2048))
 _PART, _STUBBORN = _Stage(6, 0, 3000), _Stage(10, 40, 2048)
 _SCOUT, _SCOUT_EVERY = 64, 4  # a narrow sweep, now and then, finds better sequences to prune against
 _SOFTNESS, _NEAR_TIE = 0.2, 0.1  # differences in score that leave a label, and a count, in doubt
@@ -142,6 +142,8 @@ def _split(lookahead: Lookahead) -> list[Region]:
         cap = lookahead.counters.caps[counter]
         below[counter, cap:] = above[counter, :cap] = -np.inf
         return [Region(local, half, *start) for half in (below, above)]
+    if not lookahead.shortfalls.any():  # with no counts or tables, nothing has asked for them yet
+        lookahead.balance()
     allowed = local.max(axis=1) > -np.inf
     spread = (1 - _chances(lookahead).max(axis=1)) * (1 + np.diff(lookahead.ends.position_starts))
     position = np.where(allowed.sum(axis=1) > 1, spread, -1).argmax()

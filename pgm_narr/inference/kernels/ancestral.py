@@ -5,16 +5,30 @@ import numpy as np
 from pgm_narr.core.jit import kernel
 from pgm_narr.inference.kernels.forward_backward import log_futures
 from pgm_narr.inference.kernels.in_logs import Steps, arc_odds, look_onward, plain_steps
-from pgm_narr.lattice import Lattice
+from pgm_narr.lattice import Lattice, Samples
 from pgm_narr.lattice.machine import Arcs
 
 
+class Chain:
+    """The composed lattice, ready to be drawn from. Counts and leaf factors play no part."""
+
+    def __init__(self, lattice: Lattice) -> None:
+        self.lattice = lattice
+        self.log_partition, self._futures = log_futures(lattice.machine, lattice.local)
+        if self.log_partition == -np.inf:
+            raise lattice.infeasible()
+
+    def paths(self, n: int, random: np.random.Generator) -> np.ndarray:
+        lattice, steps = self.lattice, plain_steps(self.lattice.local)[0]
+        return draw_paths(lattice.machine.arcs, steps, self._futures, random.random((lattice.length, n)))
+
+    def sample(self, n: int, random: np.random.Generator) -> Samples:
+        return Samples(self.lattice.labels.names(self.paths(n, random)))
+
+
 def sample_paths(lattice: Lattice, n: int, random: np.random.Generator) -> np.ndarray:
-    """n × positions: exact draws from the composed lattice. Counts and leaf factors play no part."""
-    log_partition, futures = log_futures(lattice.machine, lattice.local)
-    if log_partition == -np.inf:
-        raise lattice.infeasible()
-    return draw_paths(lattice.machine.arcs, plain_steps(lattice.local)[0], futures, random.random((lattice.length, n)))
+    """n × positions."""
+    return Chain(lattice).paths(n, random)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """What a table or a counter tells one position, given what it has heard from its other positions."""
 
+from typing import Any
+
 import numpy as np
 
 from pgm_narr.core.jit import inlined, kernel
@@ -40,7 +42,7 @@ def _sum_out(cells: np.ndarray, heard: np.ndarray, leading: bool, mode: int) -> 
 
 
 @kernel
-def table_message(ends: Ends, end: int, heard: np.ndarray, mode: int) -> np.ndarray:
+def table_message(ends: Ends, end: int, heard: np.ndarray, mode: Any) -> np.ndarray:
     """A score for each label at this end of its table. `heard` is ends × labels."""
     table = ends.table[end]
     cells = ends.scores[ends.score_starts[table] : ends.score_starts[table + 1]].copy()

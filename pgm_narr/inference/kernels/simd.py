@@ -49,8 +49,8 @@ def _across(builder: Any, gather: Callable[..., Any], totals: list[Any]) -> list
         return gather(builder, *(builder.shuffle_vector(left, right, mask) for mask in masks))
 
     four = (totals * 4)[:4]
-    pairs = [folded(*four[first : first + 2], [0, 4, 2, 6], [1, 5, 3, 7]) for first in (0, 2)]
-    whole = folded(*pairs, [0, 1, 4, 5], [2, 3, 6, 7])
+    pairs = [folded(four[first], four[first + 1], [0, 4, 2, 6], [1, 5, 3, 7]) for first in (0, 2)]
+    whole = folded(pairs[0], pairs[1], [0, 1, 4, 5], [2, 3, 6, 7])
     return [builder.extract_element(whole, ir.IntType(32)(lane)) for lane in range(len(totals))]
 
 

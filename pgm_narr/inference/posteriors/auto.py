@@ -4,6 +4,7 @@ import numpy as np
 
 from pgm_narr.core import checks, limits
 from pgm_narr.inference import precision
+from pgm_narr.inference.kernels.ancestral import Chain
 from pgm_narr.inference.posteriors import particles as estimated
 from pgm_narr.inference.posteriors.exact import exact_posterior, exact_source, folded
 from pgm_narr.lattice import Lattice, Posterior, Samples
@@ -21,7 +22,8 @@ def sample(
     n, random = checks.whole(n, "the number of samples", least=0, limit="SAMPLES"), np.random.default_rng(seed)
     limits.check("LATTICE_CELLS", n * lattice.length, f"{n:,} samples of {lattice.length:,} positions")
     lattice = lattice if estimate else folded(lattice)
-    source = (None if estimate else exact_source(lattice)) or estimated.Cloud.drawn(lattice, particles, random)
+    exact = None if estimate else exact_source(lattice) if lattice.counts or lattice.leaves else Chain(lattice)
+    source = exact or estimated.Cloud.drawn(lattice, particles, random)
     size = precision.magnitude(lattice, source.log_partition)
     if not estimate and (again := precision.unrounded(lattice, size)):
         return again.rounded().sample(n, random)

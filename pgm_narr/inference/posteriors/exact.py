@@ -34,7 +34,7 @@ def exact_posterior(lattice: Lattice) -> Posterior | None:
     if not lattice.counts and not lattice.leaves:
         return settled_posterior(lattice, forward_backward(lattice, lattice.local))
     source = exact_source(lattice)
-    return source and settled_posterior(lattice, source.posterior())
+    return None if source is None else settled_posterior(lattice, source.posterior())
 
 
 def exact_source(lattice: Lattice) -> Trellis | Cloud | None:

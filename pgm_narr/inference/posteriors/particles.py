@@ -151,10 +151,10 @@ class Cloud:
             for t, column in enumerate(run.paths.T):
                 mass[t] = np.bincount(column, weights, len(labels))
         marginals, entropy = np.minimum(masses.sum(axis=0) / total, 1.0), math.log(self.totals.mean()) - float(score)
-        errors = () if len(self.runs) == 1 else self._errors(masses, marginals)
-        return Posterior(labels, marginals, self.log_partition, max(entropy, 0.0), not errors, *errors)
+        errors = (0.0, 0.0, math.inf) if len(self.runs) == 1 else self._errors(masses, marginals)
+        return Posterior(labels, marginals, self.log_partition, max(entropy, 0.0), len(self.runs) == 1, *errors)
 
-    def _errors(self, masses: np.ndarray, marginals: np.ndarray) -> tuple[float, ...]:
+    def _errors(self, masses: np.ndarray, marginals: np.ndarray) -> tuple[float, float, float]:
         """Of the marginals and of log Z, and the effective sample size: from the runs' spread, and what none saw."""
         totals, n = self.totals, len(self.totals)
         missed = self._log_missed()

@@ -72,8 +72,9 @@ def _serve() -> None:
 
     answers.write(b"ready\n")
     answers.flush()
-    while sys.stdin.buffer.peek(1):
-        program, seconds = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        program, seconds = pickle.load(requests)
         matrix = sparse.csr_array(program["entries"], program["shape"])
         found = optimize.milp(
             program["costs"],

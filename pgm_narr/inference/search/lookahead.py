@@ -112,7 +112,7 @@ class Lookahead:
 
     def tighten(self, target: float, passes: int, steps: int, stop: Callable[[], bool]) -> int:
         """Balance while that closes enough of the gap to `target`, and then take steps. Returns how many of both."""
-        done = 0
+        done, passes = 0, passes if len(self._lent) or len(self.counters) else 0
         while done < passes and self.bound > target and not stop():
             gap, done = min(self.bound - target, _WIDEST_GAP) if target > -math.inf else 1.0, done + 1
             if self.balance() < _LEAST_PROGRESS * gap:

@@ -48,6 +48,8 @@ def gains(lattice: Lattice, lent: np.ndarray | None, valuation: Valuation) -> np
     """The `gains` of `frontier.Space`, for the tables less what they `lent` to the local scores (ends × labels)."""
     n_labels = len(lattice.labels)
     rows = [np.empty((0, n_labels))]
+    if not len(lattice.ends.table):
+        return rows[0]
     debts = None if lent is None else np.where(lent > -np.inf, -lent, -np.inf)
     for own_ends, level in each_table(lattice.ends, n_labels):
         for end in own_ends if debts is not None else ():

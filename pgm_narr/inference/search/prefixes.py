@@ -1,5 +1,7 @@
 """A set of label prefixes that grows one position at a time: the body of the beam, of exact search and of sampling."""
 
+from typing import Any
+
 import numpy as np
 
 from pgm_narr.factors.immutable import frozen
@@ -19,13 +21,15 @@ class Prefixes:
         """At `most` this many survive each position. `gains` and `layout` are the tables' (see `memories`)."""
         self._machine, self._counters, (reads, words) = lattice.machine, lattice.counters, layout
         arcs, counters = self._machine.arcs, self._counters
-        self._space = frontier.Space(
+        space = frontier.Space(
             frozen(local),
             *(arcs.next_state, arcs.weights, arcs.context, self._machine.group),
             *(counters.fields, counters.label_starts, counters.of_label),
             *(reads, lattice.ends.position_starts, gains),
             np.zeros((len(arcs.group_starts), arcs.weights.shape[1])),
         )
+        self._space: Any = tuple(space)  # numba takes a plain tuple faster
+        self._n_labels = local.shape[2]
         self.scores, self._keys = np.zeros(1), np.zeros((1, words), np.int64)
         # Fresh memory costs page faults, so the positions share a few blocks.
         self._history = self._unused = np.empty(lattice.length * most, np.int64)
@@ -40,7 +44,7 @@ class Prefixes:
 
         With `merge`, only the best child with each key is kept. The next call reuses the arrays.
         """
-        scores, t, n_labels = self.scores, len(self.links), self._space.local.shape[2]
+        scores, t, n_labels = self.scores, len(self.links), self._n_labels
         room = min(max(3 * width // 2, 2048), len(scores) * n_labels) + n_labels + 1
         if room > len(self._buffers[0]):
             self._buffers = np.empty(room), np.empty(room, np.int64), np.empty(room)
