@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_narr.core.jit import kernel
 from pgm_narr.factors.immutable import frozen
-from pgm_narr.inference.kernels.simd import column_max_plus, group_max_plus
+from pgm_narr.inference.kernels.simd import column_max_plus, four, max_plus
 from pgm_narr.lattice.machine import Arcs, Machine
 
 
@@ -45,9 +45,10 @@ def _decode(
         for state in range(len(final)):
             completions[length, state] = final[state]
         for t in range(length - 1, -1, -1):
-            at, later = np.uint64(first + t), np.uint64(t + 1)
+            at, now, later = np.uint64(first + t), np.uint64(t), np.uint64(t + 1)
             for group in range(len(group_starts) - 1):
-                leader = order[group_starts[group]]
+                start, last = group_starts[group], group_starts[group + 1] - 1
+                leader = order[start]
                 row = context[leader]
                 for label in range(n_labels):
                     onward[0, label] = local[at, row, label] + completions[later, next_state[leader, label]]
@@ -55,8 +56,14 @@ def _decode(
                     column_max_plus(by_label, onward, best)
                     for state in range(len(final)):
                         completions[t, state] = best[0, state]
+                elif start == last:
+                    completions[now, leader] = max_plus(weights, (leader,), onward, 0)[0]
                 else:
-                    group_max_plus(weights, order, group_starts[group], group_starts[group + 1], onward, completions, t)
+                    for member in range(start, last + 1, 4):
+                        i, j, k, m = four(member, last)
+                        a, b, c, d = order[i], order[j], order[k], order[m]
+                        found = max_plus(weights, (a, b, c, d), onward, 0)
+                        completions[now, a], completions[now, b], completions[now, c], completions[now, d] = found
         scores[story], here = completions[0, 0], np.uint32(0)
         for t in range(length):
             at, later, row, chosen = np.uint64(first + t), np.uint64(t + 1), context[here], 0

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -106,6 +107,17 @@ add_scaled = _accumulation(ir.IRBuilder.fmul, ir.IRBuilder.fadd)  # target[i] +=
 raise_to = _accumulation(ir.IRBuilder.fadd, _larger)  # target[i] = max(target[i], each source[row] + its value)
 
 
+@inlined
+def four(first: int, last: int) -> tuple[Any, Any, Any, Any]:
+    """The next four places, of which none is past the `last`."""
+    return (
+        np.uint64(first),
+        np.uint64(min(first + 1, last)),
+        np.uint64(min(first + 2, last)),
+        np.uint64(min(first + 3, last)),
+    )
+
+
 def _over_a_group(reduce_rows: Any) -> Any:
     def over(matrix: Any, order: Any, first: int, stop: int, onward: Any, out: Any, row: int) -> None:
         while first + 1 < stop:  # a short last batch repeats its last state
@@ -120,6 +132,7 @@ def _over_a_group(reduce_rows: Any) -> Any:
 
 
 # For each state in order[first:stop]: out[row, state] = that state's row of the matrix, reduced with onward[0].
+# Passing them arrays has a cost, so `best_paths`, which a search calls most, spells the loop out.
 group_max_plus, group_dot = _over_a_group(max_plus), _over_a_group(dot)
 
 
