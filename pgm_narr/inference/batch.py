@@ -1,12 +1,14 @@
 """Many stories that differ only in their unary scores, in one kernel call. `offsets` says where each starts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from time import perf_counter
 
 import numpy as np
 
 from pgm_narr.core.errors import Infeasible
+from pgm_narr.core.labels import Label
 from pgm_narr.factors import Unary
 from pgm_narr.inference.decoders.viterbi import viterbi
 from pgm_narr.inference.kernels.best_paths import best_paths
@@ -22,20 +24,34 @@ _SCALE = 2.0**330  # weighted scores may be past the limit on a factor; a power 
 
 
 def viterbi_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[Decoding]:
-    started, machine = perf_counter(), _machine(backbone, offsets)
-    scores, paths, _ = best_paths(machine, unary.reshape(len(unary), 1, unary.shape[1]), offsets)
-    _check_feasible(scores)
-    names, states = backbone.labels.names(paths), len(machine.final)
-    seconds = (perf_counter() - started) / max(len(paths), 1)
+    started, states = perf_counter(), len(_machine(backbone, offsets).final)
+    stories, scores, redone = _best(backbone, unary, offsets)
+    seconds = (perf_counter() - started) / max(len(unary), 1)
     found = [
-        Decoding(
-            names[start:end], score, score, True, {"nodes": (end - start) * states, "seconds": (end - start) * seconds}
-        )
-        for (start, end), score in zip(pairwise(offsets.tolist()), scores.tolist(), strict=True)
+        Decoding(labels, score, score, True, {"nodes": len(labels) * states, "seconds": len(labels) * seconds})
+        for labels, score in zip(stories, scores.tolist(), strict=True)
     ]
-    for story, lattice in _rounded(backbone, unary, offsets, scores):
-        found[story] = viterbi(lattice)
+    for story, result in redone.items():
+        found[story] = replace(result, stats=found[story].stats)
     return found
+
+
+def labels_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[list[Label]]:
+    """The labels of `viterbi_batch`. On short stories, making its results costs as much as finding them."""
+    return _best(backbone, unary, offsets)[0]
+
+
+def _best(
+    backbone: Backbone, unary: np.ndarray, offsets: np.ndarray
+) -> tuple[list[list[Label]], np.ndarray, dict[int, Decoding]]:
+    scores, paths, _ = best_paths(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
+    _check_feasible(scores)
+    names = backbone.labels.names(paths)
+    stories = [names[start:end] for start, end in pairwise(offsets.tolist())]
+    redone = {story: viterbi(lattice) for story, lattice in _rounded(backbone, unary, offsets, scores)}
+    for story, result in redone.items():
+        stories[story] = result.labels
+    return stories, scores, redone
 
 
 def marginals_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:

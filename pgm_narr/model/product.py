@@ -16,7 +16,7 @@ from pgm_narr.experts import Expert
 from pgm_narr.experts.base import Targets, check_lengths
 from pgm_narr.factors import Factor
 from pgm_narr.graph import FactorGraph, Given, unique_names
-from pgm_narr.inference.batch import marginals_batch, viterbi_batch
+from pgm_narr.inference.batch import labels_batch, marginals_batch, viterbi_batch
 from pgm_narr.io import storage
 from pgm_narr.io.files import PathLike
 from pgm_narr.lattice import Decoding, Posterior, Samples
@@ -145,6 +145,9 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         return self._ask(lambda graph: graph.decode(method, **options), stories, given)
 
     def predict(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[list[Label]]:
+        batchable = self.decoder in ("auto", "viterbi") and given is None and not self.decoder_options
+        if batchable and (plan := self._plan()).can_batch:
+            return Predictions(labels_batch(plan.backbone, *plan.batch(_listed(X))))
         return Predictions(result.labels for result in self.decode(X, given=given))
 
     def predict_marginals(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[np.ndarray]:
