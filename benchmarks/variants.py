@@ -16,6 +16,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from pgm_narr import evaluation, propp
 from pgm_narr.tagging import Collection
 from pgm_narr.tagging.formats.annotations import stories_of
+from pgm_narr.tagging.scoring import SpanEvaluation
 
 
 def ranks(similarity: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -31,7 +32,8 @@ def main() -> None:
     parser.add_argument("--preset", help="Also tag every tale with this pretrained tagger, which takes minutes.")
     parser.add_argument("--split", choices=["test", "dev"], default="test")
     options = parser.parse_args()
-    tales = [*propp.labelled_tales("train"), *propp.labelled_tales("dev")]
+    train = propp.labelled_tales("train")
+    tales = [*train, *propp.labelled_tales("dev")]
     index = {tale.id: number for number, tale in enumerate(tales)}
     with Path(__file__).with_suffix(".tsv").open(encoding="utf-8") as stream:
         listed = [row for row in csv.DictReader(stream, delimiter="\t") if row["split"] == options.split]
@@ -42,7 +44,10 @@ def main() -> None:
     methods["counts of the labels"] = cosine_similarity(labelled.counts())
     if options.preset:
         tagger = propp.Tagger.pretrained(options.preset)
-        tagged = [stories_of(tagger.annotate(tale.text, one_tale=True))[0] for tale in tales]
+        found = [tagger.annotate(tale.text, one_tale=True) for tale in tales]
+        tagged = [stories_of(annotation)[0] for annotation in found]
+        for name, part in ("that it learned from", slice(len(train))), ("held out", slice(len(train), None)):
+            print(f"F1 on the tales {name}: {SpanEvaluation(tales[part], found[part]).f1}")
         methods[f"alignment of {options.preset} tagging"] = Collection(tagged, propp.SCHEME).similarity().to_numpy()
     words = TfidfVectorizer(sublinear_tf=True, stop_words="english").fit_transform(tale.text for tale in tales)
     methods["TF-IDF of the words"] = cosine_similarity(words)
@@ -51,9 +56,9 @@ def main() -> None:
     print(f"{len(pairs)} pairs, each way round, among {others} other tales")
     print("| Method | Median rank | Partner is first | Partner is in the first 10 |\n|---|---|---|---|")
     for name, similarity in methods.items():
-        found = ranks(similarity, pairs)
-        shares = (evaluation.ratio((found <= most).sum(axis=1), np.full(len(pairs), 2)) for most in (1, 10))
-        print(f"| {name} | {np.median(found):.0f} | {' | '.join(map(str, shares))} |")
+        ranked = ranks(similarity, pairs)
+        shares = (evaluation.ratio((ranked <= most).sum(axis=1), np.full(len(pairs), 2)) for most in (1, 10))
+        print(f"| {name} | {np.median(ranked):.0f} | {' | '.join(map(str, shares))} |")
     print(f"| chance | {(others + 1) / 2:.0f} | {1 / others:.3f} | {10 / others:.3f} |")
 
 

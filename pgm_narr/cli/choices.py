@@ -224,7 +224,7 @@ def new_tagger(scheme: "Scheme", preset: Preset, **params: Any) -> "Tagger":
     if scheme == propp.SCHEME:
         return propp.Tagger.thesis(**params)
     without_propps_rules = propp.Tagger.thesis(["knn", "markov", "cardinality"], **params).get_params(deep=False)
-    return tagging.Tagger(**without_propps_rules | {"scheme": scheme, "extra": scheme.rules})
+    return tagging.Tagger(**without_propps_rules).set_params(scheme=scheme, extra=scheme.rules)
 
 
 def fitted_tagger(model: Path | None, preset: Preset | None = None, scheme: str | None = None) -> "Tagger":

@@ -5,7 +5,7 @@ import typer
 
 from pgm_narr.cli.choices import Preset
 from pgm_narr.cli.common import OutputOption, PageFormatOption, say
-from pgm_narr.cli.tag import tag
+from pgm_narr.cli.tag import TagFormat, tag
 
 _TALE = Path(__file__).parents[1] / "propp" / "corpus" / "demo.txt"
 
@@ -17,4 +17,4 @@ def demo(
 ) -> None:
     """Tag a bundled tale that the tagger was not trained on."""
     say("Tagging a model-written tale that the pretrained tagger has not seen. For your own: pgm-narr tag tale.txt")
-    tag([_TALE], preset=preset, format=format, output=output)
+    tag([_TALE], preset=preset, format=TagFormat(format) if format else None, output=output)

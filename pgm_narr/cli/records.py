@@ -156,11 +156,9 @@ class TaleLabeller:
                 "text": segment.text,
             }
             if segment.text:  # the user's own columns go along; a table of numbers alone would only be copied
-                theirs = {"focus": segment.focus or None, "position": segment.position, **segment.features}
-                theirs = {key: value for key, value in theirs.items() if value is not None} | {
-                    **segment.notes,
-                    **own.notes,
-                }
+                theirs: Record = {"focus": segment.focus or None, "position": segment.position, **segment.features}
+                theirs = {key: value for key, value in theirs.items() if value is not None}
+                theirs |= {**segment.notes, **own.notes}
                 record |= {
                     key: value for key, value in theirs.items() if tables.fold(key) not in map(tables.fold, _RESULTS)
                 }

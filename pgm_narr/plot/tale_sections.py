@@ -66,7 +66,7 @@ def _unwrapped(text: str) -> str:
 
 def _section(scheme: Scheme, text: str, start: int, end: int, spans: list[dict[str, Any]]) -> Section:
     rows = list(_rows(scheme, text, start, end, spans))
-    lanes = [
+    lanes: list[dict[str, Any]] = [
         _named(scheme, label) | {"rows": own}
         for label in scheme.labels
         if (own := [index for index, row in enumerate(rows) if row["label"] == label])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 from pgm_narr.factors import Factor
 from pgm_narr.propp.functions import FUNCTIONS, NAMES, SYMBOLS, find_variant
@@ -26,8 +25,9 @@ class ProppScheme(Scheme, saved_as="propp.Scheme"):
     kind = "function"
 
     def __init__(self) -> None:
-        phases = accumulate((_PHASES.get(each, "") for each in FUNCTIONS), lambda last, opened: opened or last)
-        groups = dict(zip(FUNCTIONS, phases, strict=True))
+        groups, phase = {}, ""
+        for function in FUNCTIONS:
+            groups[function] = phase = _PHASES.get(function, phase)
         super().__init__(FUNCTIONS, NAMES, SYMBOLS, groups=groups, title="Propp's functions")
 
     @cached_property

@@ -215,7 +215,8 @@ def _declared(document: dict[str, Any]) -> Scheme:
     described = {label: {"name": each} if isinstance(each, str) else each for label, each in described.items()}
     for label, each in described.items():
         _check_keys(each, _LABEL_KEYS, f"label {label!r}")
-    for number, rule in enumerate(rules if isinstance(rules, list) else [None], 1):
+    rules = rules if isinstance(rules, list) else [rules]
+    for number, rule in enumerate(rules, 1):
         _check_keys(rule, _RULE_KEYS, f"rule {number}")
         if not isinstance(rule.get("pattern"), str) or not isinstance(rule.get("forbid", False), bool):
             raise InputError(f'rule {number} needs pattern = "...", and forbid is true or false')

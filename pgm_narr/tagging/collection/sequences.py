@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from math import prod
 
 import numpy as np
@@ -25,12 +26,9 @@ def aligned(first: Codes, second: Codes) -> Iterator[tuple[int | None, int | Non
     """The columns of the best alignment; None stands against a label that the other lacks."""
     from rapidfuzz.distance import Indel
 
-    for kind, start, end, other_start, other_end in Indel.opcodes(first, second):
-        if kind == "equal":
-            yield from zip(first[start:end], second[other_start:other_end], strict=True)
-        else:
-            yield from ((each, None) for each in first[start:end])
-            yield from ((None, each) for each in second[other_start:other_end])
+    for step in Indel.opcodes(first, second):
+        ours, theirs = first[step.src_start : step.src_end], second[step.dest_start : step.dest_end]
+        yield from zip_longest(ours, theirs)  # a step matches, deletes or inserts
 
 
 def order_fit(moves: Sequence[Codes]) -> float | None:

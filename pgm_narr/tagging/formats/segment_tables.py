@@ -93,7 +93,7 @@ def _unsorted(blocks: Iterator[Sheet]) -> Iterable[Sheet]:
     tables = [first, *blocks]
     order = np.argsort(np.concatenate([table.numbers(counter) for table in tables]), kind="stable").tolist()
 
-    def ordered(parts: Iterable[Sequence]) -> list:
+    def ordered(parts: Iterable[Sequence]) -> Sequence:
         return list(map([cell for part in parts for cell in part].__getitem__, order))
 
     columns = {name: ordered(each.columns.get(name, [""] * len(each)) for each in tables) for name in first.columns}

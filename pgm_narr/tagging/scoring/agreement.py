@@ -112,7 +112,9 @@ class Agreement:
         for pair in self._pairs:
             for label in dict.fromkeys([*pair.first.labels, *pair.second.labels]):
                 counts[label] = counts.get(label, 0) + np.array(pair.matched(RULES["lenient"], label))
-        rows = sorted(((label, *each.tolist()) for label, each in counts.items()), key=lambda row: -row[2] - row[3])
+        rows: list[Any] = sorted(
+            ((label, *each.tolist()) for label, each in counts.items()), key=lambda row: -sum(row[2:])
+        )
         return [
             {"label": label, "first": ours, "second": theirs, "agreed": agreed, "f1": 2 * agreed / (ours + theirs)}
             for label, agreed, ours, theirs in rows

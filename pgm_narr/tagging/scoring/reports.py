@@ -80,7 +80,7 @@ def _calibration(stories: Sequence[Story], guesses: Sequence[Any]) -> list[dict[
         for label, (guess, probability) in zip(story.labels, own, strict=True)
         if label
     ]
-    return calibration(*zip(*outcomes, strict=True))
+    return calibration([probability for probability, _ in outcomes], [right for _, right in outcomes])
 
 
 def spans_report(taggers: Mapping[str, Any], stories: Sequence[Story], *how: Any) -> Tables:
