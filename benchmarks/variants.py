@@ -1,6 +1,6 @@
 """How highly alignment ranks a tale's variant among the labelled book tales, beside TF-IDF and chance.
 
-python benchmarks/variants.py [--preset fast] [--split dev]
+python benchmarks/variants.py [--preset fast] [--split dev] [--paired-only]
 
 The pairs in variants.tsv were listed from the tales' titles. The alignment was chosen on the `dev` pairs.
 """
@@ -31,12 +31,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", help="Also tag every tale with this pretrained tagger, which takes minutes.")
     parser.add_argument("--split", choices=["test", "dev"], default="test")
+    parser.add_argument("--paired-only", action="store_true", help="Rank among the paired tales alone.")
     options = parser.parse_args()
-    train = propp.labelled_tales("train")
-    tales = [*train, *propp.labelled_tales("dev")]
-    index = {tale.id: number for number, tale in enumerate(tales)}
     with Path(__file__).with_suffix(".tsv").open(encoding="utf-8") as stream:
         listed = [row for row in csv.DictReader(stream, delimiter="\t") if row["split"] == options.split]
+    paired = {row[side] for row in listed for side in ("first", "second")}
+    train, dev = (
+        [tale for tale in propp.labelled_tales(split) if tale.id in paired or not options.paired_only]
+        for split in ("train", "dev")
+    )
+    tales = train + dev
+    index = {tale.id: number for number, tale in enumerate(tales)}
     pairs = np.array([[index[row["first"]], index[row["second"]]] for row in listed])
 
     labelled = Collection(tales, propp.SCHEME)
@@ -47,7 +52,8 @@ def main() -> None:
         found = [tagger.annotate(tale.text, one_tale=True) for tale in tales]
         tagged = [stories_of(annotation)[0] for annotation in found]
         for name, part in ("that it learned from", slice(len(train))), ("held out", slice(len(train), None)):
-            print(f"F1 on the tales {name}: {SpanEvaluation(tales[part], found[part]).f1}")
+            if tales[part]:
+                print(f"F1 on the {len(tales[part])} tales {name}: {SpanEvaluation(tales[part], found[part]).f1}")
         methods[f"alignment of {options.preset} tagging"] = Collection(tagged, propp.SCHEME).similarity().to_numpy()
     words = TfidfVectorizer(sublinear_tf=True, stop_words="english").fit_transform(tale.text for tale in tales)
     methods["TF-IDF of the words"] = cosine_similarity(words)

@@ -11,7 +11,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from pgm_narr.core.errors import InputError
@@ -131,8 +130,7 @@ def _place(story: Story, own: _Letters, other: _Letters) -> _Placed | None:
     """From the longest sentence that is found, each other one is sought onwards or backwards."""
     if own.letters and (at := other.letters.find(own.letters)) >= 0:
         return _Placed(own, other, [(0, len(own.letters), at)])
-    cuts = {own.within(*run)[0] for run in units_of(story)}
-    pieces = list(pairwise(sorted({0, *cuts, len(own.letters)})))
+    pieces = [piece for run in units_of(story) if (piece := own.within(*run))[0] < piece[1]]
     for first, last in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:_PROBES]:
         if (at := other.letters.find(own.letters[first:last])) >= 0:
             break

@@ -33,6 +33,11 @@ def test_rows_may_be_missing_or_changed_and_a_lost_label_is_reported(caplog):
     assert "'She wept.' is not in the text" in caplog.text
 
 
+def test_a_caption_in_one_copy_costs_no_label():
+    text = "A troll {A: took} Åsa's goat in the night.\n\n[Illustration: a bridge]\n\nNobody opened the door to him."
+    assert found(text) == [(BOOK.index("took\r"), "took", "A")]
+
+
 def test_given_segments_are_found_too():
     story = propp.Story("x", [propp.Segment("A fox took the speckled hen.", "A"), propp.Segment("she said", "B")])
     assert [BOOK[start:end] for start, end, _ in given_in(BOOK, [story])] == [
