@@ -1,6 +1,6 @@
-"""Exact posteriors beside pomegranate, pgmpy and scikit-learn, and the time to train the relation model.
+"""Exact posteriors beside pomegranate, pgmpy and scikit-learn.
 
-    python benchmarks/network.py [--rows 100000] [--rels DATA/eng.erst.gum_train.rels]
+    python benchmarks/network.py [--rows 100000]
 
 Times are CPU seconds on one thread. The network is the pretrained one, and the rows are drawn from it.
 """
@@ -8,7 +8,6 @@ Times are CPU seconds on one thread. The network is the pretrained one, and the 
 import argparse
 import logging
 import os
-import resource
 import warnings
 
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
@@ -105,24 +104,14 @@ def against_scikit_learn(source: BayesianNetwork, nodes: list[str], count: int) 
     }
 
 
-def training(rels: str) -> None:
-    documents = relations.read(rels)
-    _, seconds = timed(lambda: relations.Network().fit(documents))
-    links, peak = sum(len(each.links) for each in documents), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"Network().fit on {links:,} links, with encoding: {seconds:.0f} s, {peak:,} MB at the peak\n")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--rels", help="also time training on this corpus")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
-    if arguments.rels:  # first, so that the peers' memory is not counted
-        training(arguments.rels)
 
-    network = relations.Network.pretrained("fast").network_
+    network = relations.Network.pretrained("fast", scheme="sdrt8").network_
     features = [node for node in network.states_ if node not in ("relation", "granularity")]
     paper, small = against_scikit_learn(network, [n for n in relations.PAPER_NODES if n in features], arguments.rows)
     records = [small, against_scikit_learn(network, features, arguments.rows)[1]]

@@ -1,8 +1,9 @@
 """`pgm-narr relations`: tag, train and evaluate."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +14,10 @@ from pgm_narr.cli.common import (
     FormatOption,
     JobsOption,
     OutputOption,
-    PageFormatOption,
+    PageFormat,
     Records,
     SchedulerOption,
+    check_format,
     check_output,
     emit,
     emit_page,
@@ -23,6 +25,7 @@ from pgm_narr.cli.common import (
     read_stdin,
     saved_or_pretrained,
     say,
+    text_output,
     wants_page,
 )
 from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
@@ -41,21 +44,37 @@ class Preset(StrEnum):
     paper = "paper"
 
 
-LabelledArgument = Annotated[list[Path], typer.Argument(help="DISRPT .rels files, feature tables, or folders.")]
+class Frontier(StrEnum):
+    series = "series"
+    strict = "strict"
+    none = "none"
+
+
+TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "rels", "rsd"])  # type: ignore[misc]
+FrontierOption = Annotated[Frontier, typer.Option(help="Which clauses may be a partner; strict is SDRT's own rule.")]
+TuneOption = Annotated[int, typer.Option(help="Passes in which the encoder is trained too: slower, more accurate.")]
+LabelledArgument = Annotated[
+    list[Path], typer.Argument(help="Tables of clauses or features, .rels files, RST trees, or folders.")
+]
 PresetOption = Annotated[Preset | None, typer.Option(help="fast uses no encoder; paper is the published model.")]
 ModelOption = Annotated[Path | None, typer.Option("--model", "-m", help="A network saved by `relations train`.")]
-SchemeOption = Annotated[str | None, typer.Option(help="sdrt8 for the eight relations; else the file's own labels.")]
+SchemeOption = Annotated[
+    str | None,
+    typer.Option(
+        help="sdrt for all of SDRT's relations, sdrt8 for the paper's eight; else a file's labels are its own."
+    ),
+]
 StructureOption = Annotated[str | None, typer.Option(help="default, naive_bayes or tree_augmented.")]
 EncoderOption = Annotated[str | None, typer.Option(help="Another encoder: a hub name or a folder.")]
 FeaturesOption = Annotated[str, typer.Option(help="A table's further columns to make nodes of, separated by commas.")]
 IgnoreOption = Annotated[str, typer.Option(help="A table's columns to leave out, separated by commas.")]
 
 _ORDER = (
-    "file document line clause start end partner resumes relation granularity probability runners_up gold evidence "
-    "partner_text text"
+    "file document line paragraph clause start end partner resumes relation granularity probability runners_up gold "
+    "evidence partner_text text"
 )
-_OF_TEXT, _OF_LINKS = ("clause", "start", "end", "partner", "resumes"), ("document", "line", "gold", "partner_text")
-_NOT_ON_SCREEN = ("start", "end", "resumes", "runners_up", "partner_text")
+_OF_TEXT, _OF_LINKS = ("start", "end", "resumes"), ("line", "gold", "partner_text")
+_NOT_ON_SCREEN = ("paragraph", "start", "end", "resumes", "runners_up", "partner_text")
 
 
 @app.callback(invoke_without_command=True)
@@ -69,7 +88,7 @@ def _root(context: typer.Context) -> None:
 def tag(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="Plain texts, .rels files, feature tables, or folders; - is a text on standard input."),
+        typer.Argument(help="Texts, tables, .rels files, RST trees, or folders; - is a text on standard input."),
     ] = None,
     model: ModelOption = None,
     preset: Annotated[Preset | None, typer.Option(help="The pretrained network to use, without --model.")] = None,
@@ -82,47 +101,63 @@ def tag(
     ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show the evidence in the table too.")] = False,
     ignore: IgnoreOption = "",
-    format: PageFormatOption = None,
+    frontier: FrontierOption = Frontier.series,
+    format: Annotated[
+        TagFormat | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
+    ] = None,
     output: OutputOption = None,
     resume: ResumeOption = False,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Give each clause its relation and granularity."""
+    """Give each clause its partner, relation and granularity."""
     from pgm_narr.cli.corpus_run import CorpusRun
     from pgm_narr.io import tables
     from pgm_narr.plot.clause_sections import Sections
-    from pgm_narr.relations.annotate.records import Labeller, PlainText, is_plain
-    from pgm_narr.relations.formats.reading import SUFFIXES
+    from pgm_narr.relations.annotate.records import CorpusLines, Labeller, PlainText, is_plain
+    from pgm_narr.relations.formats import reading, writing
+    from pgm_narr.text import documents
 
     if not paths and sys.stdin.isatty():
-        raise InputError("name a text, a .rels file, a table or a folder to tag, or pipe a text in")
-    files = _files(paths or [STDIN], [*SUFFIXES, ".txt"])
+        raise InputError("name a text, a table, a .rels file, an RST tree or a folder to tag, or pipe a text in")
+    files = _files(paths or [STDIN], [*reading.SUFFIXES, *documents.SUFFIXES])
     check_output(output, [*_with_parses(files), model], has_pages=True)
+    chosen = str(format or (output.suffix.lower()[1:] if output else ""))
+    if chosen not in writing.FORMATS:
+        check_format(format, output)
+        chosen = "html" if wants_page(format, output) else str(format or tables.format_of(output))
     piped = [PlainText("stdin", read_stdin())] if STDIN in files else []
-    labeller = Labeller(_fitted(model, preset), scheme, mode, "given" if use_granularity else None, _names(ignore))
-    kinds = set(map(is_plain, files))
-    hidden = [*_OF_TEXT * (True not in kinds), *_OF_LINKS * (False not in kinds), *["file"] * (len(files) == 1)]
-    if (format or tables.format_of(output)) == "table":
-        hidden += [*_NOT_ON_SCREEN, *["evidence"] * (not explain)]
-
-    as_page = wants_page(format, output)
+    given = "given" if use_granularity else None
+    labeller = Labeller(_fitted(model, preset, scheme), scheme, mode, given, _names(ignore), str(frontier))
 
     def write(records: Records) -> None:
-        if as_page:
+        if chosen == "html":
             emit_page(records, "Rhetorical relations", output)
+        elif chosen in writing.FORMATS:
+            with text_output(output) as stream:
+                stream.writelines(chain([writing.HEADERS[chosen]], (record["lines"] for record in records)))
         else:
-            emit(records, format, output, [column for column in _ORDER.split() if column not in hidden])
+            emit(records, chosen, output, _columns(list(map(is_plain, files)), chosen == "table", explain))
 
+    step: Callable[[list[Any]], list[Any]] = Sections(labeller) if chosen == "html" else labeller
+    if chosen in writing.FORMATS:
+        step = CorpusLines(labeller, chosen, named=len(files) > 1)
     run = CorpusRun(
-        files,
-        lambda file: piped if file == STDIN else labeller.read(file),
-        Sections(labeller) if as_page else labeller,
-        jobs=jobs,
-        scheduler=scheduler,
+        files, lambda file: piped if file == STDIN else labeller.read(file), step, jobs=jobs, scheduler=scheduler
     )
-    version = model_version(model, preset)
-    run_corpus(run, write, output, resume, f"{version} {mode} {use_granularity} {as_page}")
+    settings = f"{model_version(model, preset)} {scheme} {mode} {use_granularity} {frontier} {chosen}"
+    run_corpus(run, write, output, resume, settings)
+
+
+def _columns(are_plain: list[bool], on_screen: bool, explain: bool) -> list[str]:
+    hidden: list[str] = ["file"] if len(are_plain) == 1 else []
+    if not any(are_plain):
+        hidden += _OF_TEXT
+    if all(are_plain):
+        hidden += (*_OF_LINKS, "document") if on_screen else _OF_LINKS
+    if on_screen:
+        hidden += _NOT_ON_SCREEN if explain else (*_NOT_ON_SCREEN, "evidence")
+    return [column for column in _ORDER.split() if column not in hidden]
 
 
 @app.command()
@@ -133,6 +168,7 @@ def train(
     preset: PresetOption = None,
     structure: StructureOption = None,
     encoder: EncoderOption = None,
+    tune: TuneOption = 0,
     features: FeaturesOption = "",
     ignore: IgnoreOption = "",
 ) -> None:
@@ -140,7 +176,7 @@ def train(
     files = _files(paths)
     check_output(output, _with_parses(files))
     documents = _read(files, scheme, features, ignore)
-    network = _new(preset, structure, encoder, features).fit(documents)
+    network = _new(preset, structure, encoder, features, tune).fit(documents)
     network.save(output)
     links = sum(link.relation is not None and not link.masked for each in documents for link in each.links)
     say(f"{output}: {len(network.labels_)} relations, fitted on {links:,} links of {len(documents):,} documents")
@@ -157,11 +193,13 @@ def evaluate(
     preset: PresetOption = None,
     structure: StructureOption = None,
     encoder: EncoderOption = None,
+    tune: TuneOption = 0,
     model: ModelOption = None,
     pretrained: Annotated[bool, typer.Option("--pretrained", help="Score the pretrained network as it is.")] = False,
     from_text: Annotated[
         bool, typer.Option("--from-text", help="Score --model or the pretrained network on a corpus's plain text.")
     ] = False,
+    frontier: FrontierOption = Frontier.series,
     features: FeaturesOption = "",
     ignore: IgnoreOption = "",
     format: FormatOption = None,
@@ -175,19 +213,22 @@ def evaluate(
 
     files, tested = _files(paths), _files([test] if test else [])
     check_output(output, [*_with_parses(files + tested), model])
+    check_format(format, output)
     is_fitted = bool(model or pretrained or from_text)
-    if is_fitted and (test or structure or encoder):
-        raise InputError("--test, --structure and --encoder are for training; a fitted network is scored as it is")
-    network = _fitted(model, preset) if is_fitted else _new(preset, structure, encoder, features)
+    if is_fitted and (test or structure or encoder or tune):
+        raise InputError(
+            "--test, --structure, --encoder and --tune are for training; a fitted network is scored as it is"
+        )
+    network = _fitted(model, preset, scheme) if is_fitted else _new(preset, structure, encoder, features, tune)
 
     def read(files: list[Path], scheme: str | None) -> "list[Document]":
         documents = _read(files, scheme, features, ignore)
         return [document for document in documents if not five_modes or document.mode in MODE_OF_GENRE.values()]
 
     if from_text:
-        if five_modes or [file.suffix.lower() for file in files] != [".rels"]:
-            raise InputError("--from-text scores one whole .rels file")
-        report = relations.evaluate_text(network, files[0], jobs, scheduler)
+        if five_modes or len(files) != 1:
+            raise InputError("--from-text scores one whole file")
+        report = relations.evaluate_text(network, files[0], jobs, scheduler, str(frontier))
     elif is_fitted:
         report = relations.evaluate_fitted(network, read(files, scheme or network.scheme_))
     else:
@@ -221,16 +262,19 @@ def _read(files: list[Path], scheme: str | None, features: str, ignore: str) -> 
     return [document for file in files for document in relations.read(file, scheme, _names(features), _names(ignore))]
 
 
-def _new(preset: Preset | None, structure: str | None, encoder: str | None, features: str) -> "Network":
+def _new(preset: Preset | None, structure: str | None, encoder: str | None, features: str, tune: int) -> "Network":
     from pgm_narr.relations import PAPER_NODES, Network
 
-    params: dict[str, Any] = {name: value for name, value in (("structure", structure), ("encoder", encoder)) if value}
+    options = {"structure": structure, "encoder": encoder, "tune": tune}
+    params: dict[str, Any] = {name: value for name, value in options.items() if value}
     if preset is Preset.paper:
         return Network.paper(nodes=(*PAPER_NODES, *_names(features)), **params)
     return Network.fast(**params) if preset is Preset.fast else Network(**params)
 
 
-def _fitted(model: Path | None, preset: Preset | None) -> "Network":
+def _fitted(model: Path | None, preset: Preset | None, scheme: str | None) -> "Network":
     from pgm_narr.relations import Network
 
+    if model is None:
+        return Network.pretrained(str(preset or Preset.default), scheme or "sdrt")
     return saved_or_pretrained(Network, "a network of relations", model, preset)

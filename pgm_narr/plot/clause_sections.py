@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +33,20 @@ def of_clauses(annotation: Annotation, title: str) -> Section:
 
 
 def of_links(records: Iterable[Mapping[str, Any]], title: str) -> Section:
-    """A corpus's rows: each is its own pair of clauses."""
-    clauses: list[Mapping[str, Any]] = []
+    """A document's clauses in order. One with several links has a row for each, as has a link with no text."""
+    entries: list[tuple[int, Mapping[str, Any]]] = []
+    texts = {}
     for record in records:
-        if record["partner_text"]:
-            clauses.append({"text": record["partner_text"], "relation": None})
-        partner = len(clauses) - 1 if record["partner_text"] else None
-        clauses.append({**record, "partner": partner, "text": record["text"] or f"Line {record['line']}"})
-    return _section(clauses, title)
+        if record["clause"] is None:
+            entries.append((len(entries), {**record, "text": f"Line {record['line']}"}))
+        else:
+            entries.append((record["clause"], record))
+            texts[record["partner"]] = record["partner_text"]
+    for number in texts.keys() - {None, *(number for number, _ in entries)}:
+        entries.append((number, {"text": texts[number], "relation": None, "partner": None}))
+    entries.sort(key=itemgetter(0))
+    row_of = {number: row for row, (number, _) in reversed(list(enumerate(entries)))}
+    return _section([{**entry, "partner": row_of.get(entry["partner"])} for _, entry in entries], title)
 
 
 def _section(clauses: list[Any], title: str) -> Section:
@@ -60,7 +67,9 @@ def _section(clauses: list[Any], title: str) -> Section:
 def _levels(partners: list[int | None]) -> list[int]:
     """How far out each clause's arc runs: beyond every shorter arc that it passes."""
     levels, taken = [0] * len(partners), [0] * len(partners)  # `taken` is for the gap below each row
-    arcs = [(row - partner, partner, row) for row, partner in enumerate(partners) if partner is not None]
+    arcs = [
+        (row - partner, partner, row) for row, partner in enumerate(partners) if partner is not None and partner < row
+    ]
     for length, partner, row in sorted(arcs):
         levels[row] = max(taken[partner:row]) + 1
         taken[partner:row] = [levels[row]] * length

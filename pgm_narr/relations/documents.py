@@ -1,6 +1,6 @@
 """A document: its parse, and the links between its clauses."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
@@ -23,6 +23,7 @@ class Link:
     granularity: str | None = None  # as a table supplies it; a model reads it only when asked to
     masked: bool = False  # the corpus hides its words
     line: int = 0
+    partner_known: bool = True  # if not, `first` is the clause before, until a model chooses the partner
 
 
 @dataclass(eq=False)
@@ -36,6 +37,7 @@ class Document:
     units: list[Unit] = field(default_factory=list)
     scheme: str | None = None
     source: str = ""
+    word_numbers: list[int] | None = None  # as its file counts the words, where that is not 1, 2, 3 and so on
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False)  # so that folds extract its features once
 
     @property
@@ -63,6 +65,29 @@ def as_documents(documents: Iterable[Document]) -> list[Document]:
 def known_relations(document: Document) -> list[str | None]:
     """The relations that may be learned from or scored: None for a masked row."""
     return [None if link.masked else link.relation for link in document.links]
+
+
+def nearest_partners(links: list[Link]) -> list[Link]:
+    """For each second clause, the link whose first clause starts latest."""
+    nearest: dict[Unit, Link] = {}
+    for link in links:
+        if link.first[0] > nearest.setdefault(link.second, link).first[0]:
+            nearest[link.second] = link
+    return [link for link in links if nearest[link.second] is link]
+
+
+def arrow(link: Link) -> tuple[Unit, Unit]:
+    """The clause that the link's arrow leaves, and the one that it points at."""
+    return (link.first, link.second) if link.direction == "1>2" else (link.second, link.first)
+
+
+def join_resumed(units: Sequence[Unit], resumed: dict[int, int]) -> list[Unit]:
+    """For each piece, its whole clause. `resumed` gives, for a later piece, an earlier one of the same clause."""
+    openings, words = list(range(len(units))), [list(unit) for unit in units]
+    for later, earlier in sorted(resumed.items()):
+        openings[later] = openings[earlier]
+        words[openings[later]] += units[later]
+    return [tuple(words[opening]) for opening in openings]
 
 
 def runs(unit: Unit) -> list[tuple[int, int]]:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.bayesnet import BayesianNetwork
+from pgm_narr.core.folds import make_folds
 from pgm_narr.relations.features.nodes import NODES
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
 
-NETWORK, OWN_NODES = "network", "own nodes"
+NETWORK, OWN_NODES, CONTEXT = "network", "own nodes", "context"
 Scores = dict[str, np.ndarray]  # by source: links × labels
 
 _INNER_FOLDS = 5
@@ -27,6 +28,15 @@ class LinkEvidence(NamedTuple):
     def total(self, *sources: str) -> np.ndarray:
         """The weighted log scores of these sources, or of all."""
         return np.sum([self.weights[name] * self.scores[name] for name in sources or self.scores], axis=0)
+
+    def with_source(self, name: str, scores: np.ndarray, weight: float = 1.0) -> "LinkEvidence":
+        weights = self.weights | {name: np.full((len(scores), 1), weight)}
+        return LinkEvidence(self.columns, self.scores | {name: scores}, weights)
+
+    def blended(self, name: str, scores: np.ndarray, share: float) -> "LinkEvidence":
+        """With a further source that takes this share of the weight."""
+        lighter = {source: (1 - share) * weights for source, weights in self.weights.items()}
+        return self._replace(weights=lighter).with_source(name, scores, share)
 
     @property
     def of_network(self) -> np.ndarray:
@@ -93,9 +103,9 @@ def learn_source_weights(
 def _held_out(owners: np.ndarray) -> list[np.ndarray]:
     """Inner folds of whole documents, or of stretches of a single one, until enough links are held out."""
     numbers = np.unique(owners, return_inverse=True)[1]
-    fold_of = numbers % _INNER_FOLDS if numbers.any() else np.arange(len(owners)) * _INNER_FOLDS // len(owners)
+    items = numbers if numbers.any() else np.arange(len(owners))
     folds: list[np.ndarray] = []
-    for fold in np.unique(fold_of) if fold_of.any() else ():
+    for fold in make_folds(items.max() + 1, _INNER_FOLDS, runs=not numbers.any()) if items.any() else ():
         if sum(map(np.sum, folds)) < _HELD_OUT_LINKS:
-            folds.append(fold_of == fold)
+            folds.append(np.isin(items, fold.test))
     return folds

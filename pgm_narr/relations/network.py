@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +16,7 @@ from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.io.files import PathLike
 from pgm_narr.relations import schemes, structures
-from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, LinkInputs, resolve_encoder, undirected_cues
+from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, resolve_encoder
 from pgm_narr.relations.documents import Document, Link, as_documents, by_document, known_relations
 from pgm_narr.relations.evidence import (
     NETWORK,
@@ -25,6 +26,7 @@ from pgm_narr.relations.evidence import (
     log_ratio,
     network_scores,
 )
+from pgm_narr.relations.features.inputs import LinkInputs, with_plainer_copies
 from pgm_narr.relations.features.nodes import PAPER_NODES, node_values
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
 from pgm_narr.text.encoder import Encoder
@@ -44,6 +46,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
     `nodes`: the observed nodes to use; by default all that have values. `extra` adds nodes, each a function of a
     document and a link. `grouping`: "granularity", "coordination", a mapping from relations to groups, or None.
     `words` and `encoder` (a hub name, a folder, an `Encoder` or None) switch on the two kinds of soft evidence.
+    `tune` is a number of passes in which the encoder itself is trained too, which is slower and more accurate.
     """
 
     def __init__(
@@ -56,6 +59,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         encoder: Encoder | str | None = DEFAULT_ENCODER,
         pseudocount: float = 1.0,
         seed: int = 0,
+        tune: int = 0,
     ) -> None:
         self.structure = structure
         self.nodes = nodes
@@ -65,6 +69,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         self.encoder = encoder
         self.pseudocount = pseudocount
         self.seed = seed
+        self.tune = tune
 
     @classmethod
     def paper(cls, **params: Any) -> Self:
@@ -77,11 +82,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return cls(encoder=None).set_params(**params)
 
     @classmethod
-    def pretrained(cls, preset: str = "default") -> "Network":
-        """Fitted on GUM's CC BY and CC BY-SA genres, for the eight relations. "fast" needs no encoder."""
+    def pretrained(cls, preset: str = "default", scheme: str = "sdrt") -> "Network":
+        """Fitted on GUM's CC BY and CC BY-SA genres. "fast" needs no encoder; "sdrt8" gives the paper's eight alone."""
         from pgm_narr.relations.bundled import load_network
 
-        return load_network(preset)
+        return load_network(preset, scheme)
 
     def fit(self, documents: Iterable[Document], y: Sequence[Sequence[str | None]] | None = None) -> Self:
         """Learn from the links whose relation is known. `y`, a list for each document, replaces their own."""
@@ -93,6 +98,10 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         if not checks.nonnegative(self.pseudocount, "pseudocount"):
             raise InputError("pseudocount must be above 0, or one unseen pair of values would rule out every relation")
         checks.whole(self.seed, "seed", least=0)
+        if checks.whole(self.tune, "tune", least=0) and self.encoder is None:
+            raise InputError("tune trains the encoder, and this network has none")
+        scheme = next((document.scheme for document in documents if document.scheme), None)
+        documents = self._with_partners(documents, self.encoder, scheme)
         relations = list(compress(gold, known))
         labels = schemes.ordered(relations)
         checks.whole(len(labels), "the number of relations", limit="LABELS")
@@ -107,7 +116,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         reads = (self.words or self.encoder is not None) and (known & parsed).any()
         encoder = resolve_encoder(self.encoder) if reads else None
         self.labels_, self.groups_, self.bins_, self.network_, self.encoder_ = labels, groups, bins, network, encoder
-        self.scheme_ = next((document.scheme for document in documents if document.scheme), None)
+        self.scheme_ = scheme
         self.classifiers_: Classifiers | None = None
         self.weights_ = {NETWORK: 1.0}
         if reads:
@@ -135,24 +144,56 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return columns
 
     def _fit_classifiers(self, documents: list[Document], known: np.ndarray, rows: Columns) -> None:
-        given = LinkInputs.of(documents, self.encoder_).rows(known)
-        undirected = undirected_cues(documents)
-        targets = state_numbers(rows[RELATION], self.labels_)
-        owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])[known]
+        given, originals = with_plainer_copies(documents, self.encoder_)
+        targets = np.full(len(known), -1)
+        targets[known] = state_numbers(rows[RELATION], self.labels_)
+        owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])
 
         def fitted(kept: np.ndarray) -> Classifiers:
-            copies = undirected.rows(known).rows(kept) if undirected else None
-            return Classifiers(self.words, self.seed).fit(given.rows(kept), targets[kept], len(self.labels_), copies)
+            inputs, labels = given.rows(kept[originals]), targets[originals[kept[originals]]]
+            return Classifiers(self.words, self.seed).fit(inputs, labels, len(self.labels_))
 
-        self.classifiers_ = fitted(np.ones(len(targets), bool))
-        self.weights_ |= learn_source_weights(
-            self.network_, rows, owners, lambda held: fitted(~held).scores(given.rows(held))
-        )
+        def held_out_scores(held: np.ndarray) -> dict[str, np.ndarray]:
+            tested = np.zeros(len(originals), bool)
+            tested[np.flatnonzero(known)[held]] = True
+            return fitted(known & ~tested[: len(known)]).scores(given.rows(tested))
+
+        self.classifiers_ = fitted(known)
+        self.weights_ |= learn_source_weights(self.network_, rows, owners[known], held_out_scores)
+        if self.tune and self.encoder_:
+            self.encoder_ = self.classifiers_.tune(self.encoder_, documents, by_document(documents, targets), self.tune)
+
+    def linked(self, documents: Iterable[Document]) -> list[Document]:
+        """The documents, with partners chosen for the clauses that their tables give none."""
+        is_fitted = self.__sklearn_is_fitted__()
+        documents = as_documents(documents)
+        scheme = self.scheme_ if is_fitted else next((each.scheme for each in documents if each.scheme), None)
+        return self._with_partners(documents, self.encoder_ if is_fitted else self.encoder, scheme)
+
+    @staticmethod
+    def _with_partners(documents: list[Document], encoder: Any, scheme: str | None) -> list[Document]:
+        if all(link.partner_known for document in documents for link in document.links):
+            return documents
+        from pgm_narr.relations.annotate.partners import with_partners
+        from pgm_narr.relations.bundled import linker_for
+
+        return [
+            each if all(link.partner_known for link in each.links) else with_partners(each, linker_for(encoder), scheme)
+            for each in documents
+        ]
+
+    def labelled(self, documents: Iterable[Document], granularity: Given = None) -> list[Document]:
+        """Copies of the documents that have the predicted relations, as `relations.write` takes them."""
+        documents = self.linked(documents)
+        return [
+            replace(each, links=[replace(link, relation=name) for link, name in zip(each.links, names, strict=True)])
+            for each, names in zip(documents, self.predict(documents, granularity), strict=True)
+        ]
 
     def evidence(self, documents: Iterable[Document], granularity: Given = None, method: str = "exact") -> LinkEvidence:
         """For all the documents' links, end to end. A link without words is scored by the network alone."""
         self.check_fitted()
-        documents = as_documents(documents)
+        documents = self.linked(documents)
         values, parsed = self._values(documents), _parsed(documents)
         columns = {node: values[node] for node in self.network_.states_ if node in values}
         columns = structures.binned(columns, self.bins_)
@@ -170,7 +211,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
 
     def _granularities(self, documents: list[Document], given: Any) -> list[str | None]:
         if not self.groups_:
-            raise InputError("this model has no granularity node: its labels are not the eight, and it has no grouping")
+            raise InputError("this model has no granularity node: its labels are not SDRT's, and it has no grouping")
         if not isinstance(given, str):
             values = _flat(documents, given, "granularity")
         elif given == "gold":
@@ -233,13 +274,18 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
 
         from pgm_narr.relations.annotate.records import link_records
 
-        return pd.DataFrame(link_records(self, as_documents(documents), granularity))
+        return pd.DataFrame(
+            [record for own in link_records(self, as_documents(documents), granularity) for record in own]
+        )
 
-    def annotate(self, text: str, mode: str | None = None) -> "Annotation":
-        """Split plain English into clauses, and give each one's partner, relation and granularity."""
+    def annotate(self, text: str, mode: str | None = None, frontier: str = "series") -> "Annotation":
+        """Split plain English into clauses, and give each one's partner, relation and granularity.
+
+        `frontier` says which earlier clauses may be a partner: "series", SDRT's "strict" rule, or "none".
+        """
         from pgm_narr.relations.annotate.annotation import annotate
 
-        return annotate(self, text, mode)
+        return annotate(self, text, mode, frontier)
 
     def save(self, path: PathLike) -> list[str]:
         """Write a model file; returns the slots, one for each function in `extra`, that `pn.load` must be given."""

@@ -7,19 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.io import storage
 from pgm_narr.io.files import PathLike
-from pgm_narr.relations import schemes
-from pgm_narr.relations.annotate.partners import PartnerChooser
-from pgm_narr.relations.bundled import FOLDER
-from pgm_narr.relations.classifiers import DEFAULT_ENCODER, resolve_encoder
-from pgm_narr.relations.documents import Document, Unit
-from pgm_narr.relations.formats.rels import nearest_partners, read_rels
+from pgm_narr.relations import bundled, schemes
+from pgm_narr.relations.annotate.linker import Linker
+from pgm_narr.relations.classifiers import DEFAULT_ENCODER
+from pgm_narr.relations.documents import Document, Link, Unit
+from pgm_narr.relations.evidence import CONTEXT
+from pgm_narr.relations.features.inputs import link_vectors
+from pgm_narr.relations.formats.labels import apply_scheme
+from pgm_narr.relations.formats.rels import read_rels
 from pgm_narr.relations.network import Network
-from pgm_narr.text.parsing.clauses import ClauseSplitter
+from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.parsing.dependencies import parse_text
+from pgm_narr.text.parsing.word_vectors import word_vectors
 from pgm_narr.text.parsing.words import Parse
 
+ENCODER = Encoder(DEFAULT_ENCODER, layer=7, precision="auto")  # tuned, seven layers do the work of more
+_CONTEXT_SHARE = 0.4  # of the weight; the network and its two classifiers have the rest
 GENRES = ("academic", "bio", "court", "interview", "news", "voyage")  # those under CC BY or CC BY-SA
 
 
@@ -36,30 +40,64 @@ def reparsed(document: Document, parse: Parse) -> Document:
     return Document(document.id, links, parse, None, sorted(filter(None, moved.values())), document.scheme)
 
 
-def rebuild(path: PathLike, folder: Path = FOLDER, encoder: str = DEFAULT_ENCODER) -> None:
-    """Fit everything on spaCy's parses of GUM's text, since that is what `annotate` meets."""
-    every, eight = (
-        [document for document in read_rels(path, scheme) if schemes.genre_of(document.id) in GENRES]
-        for scheme in (None, "sdrt8")
-    )
-    if not every:
+def inherited_links(document: Document) -> list[Link]:
+    """Links for the clauses that RST joins only to what follows them.
+
+    In "When it rained, we left" the second clause has the sentence's link to the text before. The first gets it too.
+    """
+    backward = defaultdict[Unit, list[Link]](list)
+    for link in document.links:
+        backward[link.second].append(link)
+    nucleus_of = {link.first: link.second for link in document.links if link.direction == "1>2"}
+    links = []
+    for unit in nucleus_of.keys() - backward.keys():
+        above, found = unit, []
+        while not found and nucleus_of.get(above, ()) > above:
+            above = nucleus_of[above]
+            found = [link for link in backward.get(above, ()) if link.first < unit]
+        links += [replace(max(found, key=lambda link: link.first), second=unit)] if found else []
+    return sorted(links, key=lambda link: link.second)
+
+
+def training_documents(path: PathLike) -> list[list[Document]]:
+    """Each text under each scheme, on spaCy's parse of it, since that is what `annotate` meets."""
+    found = []
+    for gold in read_rels(path, original_labels=True):
+        if gold.parse and schemes.genre_of(gold.id) in GENRES:
+            labelled = reparsed(gold, parse_text(gold.parse.text))
+            found.append([replace(labelled, links=labelled.links + inherited_links(labelled)) for _ in schemes.SCHEMES])
+    if not found:
         raise InputError(f"{path}: no documents of the genres {', '.join(GENRES)}")
-    parses = [parse_text(document.parse.text) for document in every if document.parse]
-    every, eight = ([reparsed(*pair) for pair in zip(group, parses, strict=True)] for group in (every, eight))
-    units = [document.units for document in every]
-    partners = [
-        {link.second: link.first for link in [*nearest_partners(general.links), *specific.links]}
-        for general, specific in zip(every, eight, strict=True)
-    ]
-    splitter = ClauseSplitter(resolve_encoder(encoder)).fit(parses, units)
-    fitted = {
-        "splitter": splitter,
-        "partners": PartnerChooser().fit(parses, units, partners),
-        "default": Network(encoder=encoder).fit(eight),
-        "fast": Network.fast().fit(eight),
-    }
-    for name, model in fitted.items():
-        storage.save(model, folder / f"{name}.pgm")
+    for scheme, documents in zip(schemes.SCHEMES, zip(*found, strict=True), strict=True):
+        apply_scheme(documents, scheme, rst=True)
+    return found
+
+
+def fit_networks(documents: list[list[Document]], linker: Linker) -> dict[str, Network]:
+    """One for each scheme, over the linker's encoder."""
+    frozen, tuned = linker.encoder and linker.encoder.pinned(), linker.encoder_
+    for encoder in filter(None, (frozen, tuned)):
+        for same_text in documents:
+            assert same_text[0].parse is not None
+            words = word_vectors(encoder, same_text[0].parse)
+            for document in same_text:
+                link_vectors(document, encoder, words)
+    networks = {}
+    for scheme, labelled in zip(schemes.SCHEMES, zip(*documents, strict=True), strict=True):
+        network = networks[scheme] = Network(encoder=tuned).fit(labelled)
+        if frozen:  # the tuned encoder has seen every document, so none is held out from it
+            network.weights_ = Network(encoder=frozen).fit(labelled).weights_
+        network.weights_[CONTEXT] = _CONTEXT_SHARE
+    return networks
+
+
+def rebuild(path: PathLike, folder: Path = bundled.FOLDER, encoder: Encoder = ENCODER) -> None:
+    documents = training_documents(path)
+    for preset, own in zip(bundled.PRESETS, (encoder, None), strict=True):
+        linker = Linker(own).fit(documents)
+        bundled.save(linker, preset, None, folder)
+        for scheme, network in fit_networks(documents, linker).items():
+            bundled.save(network, preset, scheme, folder)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
-"""The eight SDRT relations, their groupings, and how corpora's labels map to them."""
+"""SDRT's relations, their groupings, and how corpora's labels map to them."""
 
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 
 from pgm_narr.core.errors import InputError, unknown
 
 START = "START"
-GRANULARITY = {
+SAME_UNIT = "SAME-UNIT"  # the later part of an interrupted clause
+_OF_THE_PAPER = {
     "BACKGROUND": "positive",
     "ELABORATION": "positive",
     "EXPLANATION": "positive",
@@ -17,10 +19,27 @@ GRANULARITY = {
     "CONTINUATION": "maintained",
     "NARRATION": "maintained",
 }
-RELATIONS = tuple(GRANULARITY)
-COORDINATION = {name: "subordinating" if GRANULARITY[name] == "positive" else "coordinating" for name in RELATIONS}
+# The paper gives these no granularity. Ours is positive where SDRT subordinates, and maintained where it coordinates.
+_FURTHER = {
+    "ATTRIBUTION": "positive",
+    "COMMENT": "positive",
+    "CONDITION": "positive",
+    "FRAME": "positive",
+    "GOAL": "positive",
+    "QUESTION-ANSWER": "positive",
+    "CONTRAST": "maintained",
+    "ACKNOWLEDGEMENT": "positive",
+    "CLARIFICATION-QUESTION": "positive",
+    "CORRECTION": "positive",
+    "FLASHBACK": "positive",
+    "QUESTION-ELABORATION": "positive",
+    "PARALLEL": "maintained",
+}
+RELATIONS = tuple(_OF_THE_PAPER)
+GRANULARITY = _OF_THE_PAPER | _FURTHER
+COORDINATION = {name: "subordinating" if level == "positive" else "coordinating" for name, level in GRANULARITY.items()}
 GROUPINGS = {"granularity": GRANULARITY, "coordination": COORDINATION}
-SCHEMES = ("sdrt8",)
+SCHEMES = ("sdrt", "sdrt8")
 
 MODE_OF_GENRE = {
     "fiction": "narrative",
@@ -32,42 +51,127 @@ MODE_OF_GENRE = {
 
 DROPPED = ""
 DIRECTIONS = ("1<2", "1>2")
-_BY_DIRECTION = {
+# A corpus's label, and its relation under each direction. GUM's arrow leaves the satellite, and STAC's enters it.
+# Brackets mark a counterpart that the eight-relation scheme drops, because it is looser or reads the other way.
+_OF_GUM = {
+    "adversative-antithesis": ("CONTRAST", "CONTRAST"),
+    "adversative-concession": ("CONTRAST", "CONTRAST"),
+    "adversative-contrast": ("CONTRAST", "CONTRAST"),
+    "attribution-negative": ("ATTRIBUTION", "ATTRIBUTION"),
+    "attribution-positive": ("ATTRIBUTION", "ATTRIBUTION"),
+    "causal-cause": ("EXPLANATION", "RESULT"),
+    "causal-result": ("RESULT", "EXPLANATION"),
     "context-background": ("BACKGROUND", "BACKGROUND"),
     "context-circumstance": ("BACKGROUND", "BACKGROUND"),
-    "elaboration-additional": ("ELABORATION", DROPPED),
-    "elaboration-attribute": ("ELABORATION", DROPPED),
-    "restatement-partial": ("ELABORATION", DROPPED),
-    "mode-means": ("ELABORATION", DROPPED),
-    "mode-manner": ("ELABORATION", DROPPED),
-    "causal-cause": ("EXPLANATION", "RESULT"),
+    "contingency-condition": ("CONDITION", "CONSEQUENCE"),
+    "elaboration-additional": ("ELABORATION", "(ELABORATION)"),
+    "elaboration-attribute": ("ELABORATION", "(ELABORATION)"),
+    "evaluation-comment": ("COMMENT", "COMMENT"),
+    "explanation-evidence": ("(EXPLANATION)", "(RESULT)"),
     "explanation-justify": ("EXPLANATION", "RESULT"),
-    "causal-result": ("RESULT", "EXPLANATION"),
-    "contingency-condition": (DROPPED, "CONSEQUENCE"),
+    "explanation-motivation": ("(EXPLANATION)", "(RESULT)"),
     "joint-disjunction": ("ALTERNATION", "ALTERNATION"),
     "joint-list": ("CONTINUATION", "CONTINUATION"),
+    "joint-other": ("(CONTINUATION)", "(CONTINUATION)"),
     "joint-sequence": ("NARRATION", "NARRATION"),
-    "conditional": ("CONSEQUENCE", "CONSEQUENCE"),  # STAC's name for it
-} | {name.lower(): (name, name) for name in RELATIONS}
+    "mode-manner": ("ELABORATION", "(ELABORATION)"),
+    "mode-means": ("ELABORATION", "(ELABORATION)"),
+    "organization-heading": ("FRAME", "FRAME"),
+    "organization-phatic": ("COMMENT", "COMMENT"),
+    "organization-preparation": ("FRAME", "FRAME"),
+    "purpose-attribute": ("GOAL", "GOAL"),
+    "purpose-goal": ("GOAL", "GOAL"),
+    "restatement-partial": ("ELABORATION", "(ELABORATION)"),
+    "restatement-repetition": ("(ELABORATION)", "(ELABORATION)"),
+    "topic-question": ("QUESTION-ANSWER", "QUESTION-ANSWER"),
+    "topic-solutionhood": ("(BACKGROUND)", "(BACKGROUND)"),
+}
+_OF_STAC = {
+    "conditional": ("CONDITION", "CONSEQUENCE"),
+    "elaboration": ("(ELABORATION)", "ELABORATION"),
+    "explanation": ("RESULT", "EXPLANATION"),
+    "narration": ("FLASHBACK", "NARRATION"),
+    "result": ("EXPLANATION", "RESULT"),
+    "q-elab": ("QUESTION-ELABORATION", "QUESTION-ELABORATION"),
+    "question-answer-pair": ("QUESTION-ANSWER", "QUESTION-ANSWER"),
+}
+_COUNTERPARTS = _OF_GUM | _OF_STAC
+# Classical RST's labels, as GUM's.
+_OF_RST = {label.partition("-")[2]: label for label in _OF_GUM}
+_OF_RST |= {
+    "attribution": "attribution-positive",
+    "elaboration": "elaboration-additional",
+    "evaluation": "evaluation-comment",
+    "explanation": "causal-cause",
+    "interpretation": "evaluation-comment",
+    "joint": "joint-other",
+    "nonvolitional-cause": "causal-cause",
+    "nonvolitional-result": "causal-result",
+    "otherwise": "joint-disjunction",
+    "purpose": "purpose-goal",
+    "reason": "causal-cause",
+    "restatement": "restatement-partial",
+    "summary": "restatement-partial",
+    "volitional-cause": "causal-cause",
+    "volitional-result": "causal-result",
+}
+_NAMES = {name.lower(): name for name in GRANULARITY}
+_SPELLINGS = (*_COUNTERPARTS, *_NAMES)
+_MULTINUCLEAR = ("joint", "adversative-contrast", "restatement-repetition", "same-unit")
+_SHORTEST_SLIP = 6  # letters
 
 
-def to_sdrt8(label: str | None, direction: str | None, place: str) -> str | None:
-    """A corpus's label as one of the eight relations; DROPPED if it has no counterpart, None if that is unknown."""
+def check_scheme(scheme: str | None) -> None:
+    if scheme is not None and scheme not in SCHEMES:
+        raise unknown("scheme", scheme, SCHEMES)
+
+
+def counterpart(label: str | None, direction: str | None, scheme: str, place: str, rst: bool = False) -> str | None:
+    """A corpus's label as one of the scheme's relations; DROPPED if it has none, and None if that is unknown.
+
+    One of our own names means what it says if it is in capitals, or has no direction. With `rst`, a name that SDRT and
+    RST share is read with RST's arrow.
+    """
     if label is None:
         return None
-    if label.lower() not in _BY_DIRECTION:
-        if _is_misspelt(label.lower()):
-            raise unknown("relation", label, _BY_DIRECTION, place)
+    key = label.lower().replace("_", "-").replace(" ", "-")
+    if rst and not label.isupper():
+        key = _OF_RST.get(key, key)
+    if key in _NAMES and (label.isupper() or direction is None or key not in _COUNTERPARTS):
+        meanings = (_NAMES[key], _NAMES[key])
+    elif key in _COUNTERPARTS:
+        meanings = _COUNTERPARTS[key]
+    elif is_slip(key):
+        raise unknown("relation", label, _SPELLINGS, place)
+    else:
         return DROPPED
-    backward, forward = _BY_DIRECTION[label.lower()]
+    backward, forward = (
+        name.strip("()") if scheme == "sdrt" else name if name in RELATIONS else DROPPED for name in meanings
+    )
     if direction is None and backward != forward:
-        return None
+        return forward if key == "conditional" else None
     return forward if direction == "1>2" else backward
 
 
 @lru_cache(maxsize=1000)
-def _is_misspelt(label: str) -> bool:
-    return label != "condition" and bool(get_close_matches(label[:100], _BY_DIRECTION, cutoff=0.88))
+def is_slip(label: str) -> bool:
+    """Whether one letter is missing, extra, wrong or out of place in a known label.
+
+    Corpora have many labels that are merely like ours, such as `cause-result` and `elaboration-additional-e`.
+    """
+    for known in _SPELLINGS:
+        same_start = sum(takewhile(bool, map(eq, label, known)))
+        ours, theirs = label[same_start:], known[same_start:]
+        swapped = ours[1::-1] + ours[2:] == theirs
+        if ours != theirs and (swapped or ours[1:] in (theirs, theirs[1:]) or ours == theirs[1:]):
+            return len(known) >= _SHORTEST_SLIP
+    return False
+
+
+def is_multinuclear(label: str) -> bool:
+    """Whether RST gives both sides of this relation, ours or a corpus's, the same standing."""
+    key = label.lower()
+    return GRANULARITY.get(label) == "maintained" or _OF_RST.get(key, key).startswith(_MULTINUCLEAR)
 
 
 def genre_of(name: str) -> str | None:
@@ -82,12 +186,15 @@ def mode_of(name: str) -> str | None:
 
 
 def ordered(relations: Sequence[str]) -> list[str]:
-    """All eight, if these are among them; otherwise these, sorted."""
-    return list(RELATIONS) if set(relations) <= set(RELATIONS) else sorted(set(relations))
+    """The paper's eight and then the further ones that occur, if these are SDRT's; otherwise these, sorted."""
+    found = set(relations)
+    if found <= set(GRANULARITY):
+        return [name for name in GRANULARITY if name in RELATIONS or name in found]
+    return sorted(found)
 
 
 def groups_of(grouping: str | Mapping[str, str] | None, relations: Sequence[str]) -> dict[str, str]:
-    """Each relation's group. A named grouping is of the eight relations, so other labels get none."""
+    """Each relation's group. A named grouping is of SDRT's relations, so other labels get none."""
     if grouping is None:
         return {}
     if isinstance(grouping, str):

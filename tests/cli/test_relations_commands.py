@@ -4,6 +4,8 @@ import sys
 import pytest
 from clause_corpus import feature_table, write_corpus
 
+from pgm_narr.relations import RELATIONS, Network, read
+
 TEXT = "The ferry stayed in port because the wind was too strong.\n"
 
 
@@ -66,8 +68,46 @@ def test_one_bad_file_is_reported_and_the_others_are_done(command, tmp_path):
 def test_scores_from_plain_text(command, tmp_path):
     corpus = write_corpus(tmp_path, documents=2, sentences=7)
     records = command("relations", "evaluate", corpus, "--from-text", "--preset", "fast", "-f", "json").json
-    assert [record["gold"] for record in records] == [28, 14, 12, 12, 12, 12]
+    assert [record["gold"] for record in records] == [28, 14, *[14] * 6]
     assert records[0]["value"] > 0.9
+
+
+def test_the_scheme_picks_the_pretrained_network(command, tmp_path):
+    (tmp_path / "a.txt").write_text("The mill was old, but it still turned.")
+    for options, expected in (([], {"CONTRAST"}), (["--scheme", "sdrt8"], set(RELATIONS))):
+        records = command("relations", "tag", tmp_path / "a.txt", "--preset", "fast", "-f", "json", *options).json
+        assert records[1]["relation"] in expected
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "rels", "rsd"])
+def test_what_tag_writes_train_reads(command, tmp_path, suffix):
+    text = TEXT + "\nThe old miller, who had three sons, fell ill. =He said that he would sail, but he stayed."
+    for name in "ab":
+        (tmp_path / f"{name}.md").write_text(text)
+    first, second, model = tmp_path / f"first.{suffix}", tmp_path / f"second.{suffix}", tmp_path / "m.pgm"
+    assert command("relations", "tag", tmp_path, "--preset", "fast", "-o", first).status == 0
+    assert command("relations", "train", first, "--preset", "fast", "-o", model).status == 0
+    assert command("relations", "tag", first, "--preset", "fast", "-o", second).status == 0
+
+    def links(document):
+        ends = ([document.text(unit).replace(" ", "") for unit in (link.first, link.second)] for link in document.links)
+        return list(ends)
+
+    expected = Network.pretrained("fast").annotate(text).document
+    assert [(each.id, links(each), each.relations) for each in read(first)] == [
+        (name, links(expected), expected.relations) for name in "ab"
+    ]
+    assert [links(each) for each in read(second)] == [links(expected)] * 2
+
+
+def test_a_table_of_clauses_comes_back_whole_and_is_drawn(command, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("document,text\nd,We stayed in\nd,because <b>it</b> rained.\nd,Then we left.\ne,Alone.\n")
+    records = command("relations", "tag", table, "--preset", "fast", "-f", "json").json
+    assert [record["relation"] for record in records] == ["START", "EXPLANATION", "NARRATION", "START"]
+    assert [record["partner"] for record in records] == [None, 0, 0, None]
+    page = command("relations", "tag", table, "--preset", "fast", "-f", "html").out
+    assert (page.count('class="arc'), page.count("We stayed in"), page.count("<b>it")) == (2, 1, 0)
 
 
 def test_an_output_never_replaces_the_parses(command, corpus):

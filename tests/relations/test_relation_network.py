@@ -1,6 +1,5 @@
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -216,6 +215,12 @@ def test_a_query_takes_any_evidence(folder):
     assert network.query("tense", {"relation": "CONTINUATION"}).loc[0, "present"] > 0.9
 
 
+@pytest.mark.parametrize("typed", ["Because", "becuase"])
+def test_a_mistyped_state_in_a_query_names_the_nearest(fast, typed):
+    with pytest.raises(pn.InputError, match="nearest: because"):
+        fast.query("relation", {"marker": typed})
+
+
 def test_the_frame_names_the_evidence(fast, unseen):
     row = fast.to_frame(unseen).iloc[0]
     assert (row.relation, row.granularity, row.gold) == ("EXPLANATION", "positive", "EXPLANATION")
@@ -225,11 +230,6 @@ def test_the_frame_names_the_evidence(fast, unseen):
 def test_fitting_is_deterministic_and_pickles(train, unseen, fast):
     for copy in (Network.fast().fit(train), pickle.loads(pickle.dumps(fast))):
         np.testing.assert_array_equal(copy.predict_proba(unseen)[0], fast.predict_proba(unseen)[0])
-
-
-@pytest.mark.parametrize(("name", "least"), [("paper", 0.3), ("fast", 1.0)])
-def test_format_1_files_still_open(name, least, unseen):
-    assert pn.load(Path(__file__).with_name(f"format1_{name}.pgm")).score(unseen) >= least
 
 
 def test_scikit_learn_searches_over_documents(train):

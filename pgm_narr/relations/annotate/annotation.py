@@ -1,25 +1,36 @@
 """From plain text to clauses, each with its partner, relation and granularity."""
 
+import logging
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pgm_narr.core.display import Displayed
-from pgm_narr.core.errors import unknown
+from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.relations import bundled, schemes
 from pgm_narr.relations.annotate.explanation import Verdict, verdicts
-from pgm_narr.relations.classifiers import link_vectors
-from pgm_narr.relations.documents import Document, Link, Unit
+from pgm_narr.relations.annotate.frontier import FRONTIERS
+from pgm_narr.relations.annotate.linker import Linker
+from pgm_narr.relations.annotate.partners import Choice, choose
+from pgm_narr.relations.documents import Document, Link, join_resumed
+from pgm_narr.relations.evidence import CONTEXT, LinkEvidence
+from pgm_narr.relations.features.inputs import link_vectors
+from pgm_narr.text.asides import Extent, find_asides
+from pgm_narr.text.books import describe_left_out
+from pgm_narr.text.books.gutenberg import split_books
 from pgm_narr.text.parsing.clauses import Piece
 from pgm_narr.text.parsing.dependencies import parse_text
-from pgm_narr.text.parsing.word_vectors import word_vectors
+from pgm_narr.text.parsing.tuning import identity
+from pgm_narr.text.parsing.words import Parse
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pgm_narr.relations.network import Network
 
-SAME_UNIT = "SAME-UNIT"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,7 @@ class LabelledClause:
     probability: float = 1.0
     runners_up: list[tuple[str, float]] = field(default_factory=list)
     evidence: list[tuple[str, float]] = field(default_factory=list)
+    paragraph: int = 0
 
     @property
     def label(self) -> str:
@@ -46,14 +58,20 @@ class LabelledClause:
 
 
 class Annotation(list[LabelledClause], Displayed):
-    """A text's clauses, in order."""
+    """A text's clauses, in order. `document` has the same links, as `fit` and `relations.write` take them."""
 
-    def __init__(self, clauses: Iterable[LabelledClause] = (), text: str = "") -> None:
+    def __init__(
+        self,
+        clauses: Iterable[LabelledClause] = (),
+        text: str = "",
+        document: Document | None = None,
+        left_out: Iterable[Extent] = (),
+    ) -> None:
         super().__init__(clauses)
-        self.text = text
+        self.text, self.document, self.left_out = text, document or Document("text", [], Parse(text)), list(left_out)
 
     def records(self) -> list[dict[str, Any]]:
-        return [{"clause": number} | asdict(clause) for number, clause in enumerate(self)]
+        return [{"clause": number} | vars(clause) for number, clause in enumerate(self)]
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -67,50 +85,82 @@ class Annotation(list[LabelledClause], Displayed):
         return f"Annotation({len(self)} clauses: {shown}{' ...' * (len(self) > 6)})"
 
 
-def annotate(network: "Network", text: str, mode: str | None = None) -> Annotation:
-    network.check_fitted()
-    modes = network.network_.states_.get("mode", ())
-    if mode is not None and mode not in (valid := list(dict.fromkeys([*schemes.MODE_OF_GENRE.values(), *modes]))):
-        raise unknown("mode", mode, valid)
-    parse, encoder = parse_text(text), network.encoder_
-    splitter, chooser = bundled.load_linkers()
-    vectors = word_vectors(encoder, parse) if encoder and parse.words else None
-    shared = encoder and splitter.encoder_ and encoder.get_params() == splitter.encoder_.get_params()
-    pieces = splitter.split(parse, vectors if shared else None)
+def annotate(
+    network: "Network", text: str, mode: str | None = None, frontier: str = "series", name: str = "text"
+) -> Annotation:
+    _check(network, text, mode, frontier)
+    prose, left_out = _without_licence(text)
+    if left_out:
+        log.warning("%s: left out %s", name, describe_left_out(left_out))
+    parse, linker = parse_text(prose), bundled.linker_for(network.encoder_)
+    words = linker.word_vectors(parse)
+    pieces = linker.splitter_.split(parse, words)
     if not pieces:
-        return Annotation([], text)
-    units, openings = _units(pieces)
-    partners = chooser.choose(parse, units)
-    links = [Link(units[partner], unit) for partner, unit in zip(partners, units[1:], strict=True)]
-    document = Document("text", links, parse, mode, units)
-    if encoder:
-        link_vectors(document, encoder, vectors)  # kept on the document, so that the text is encoded once
-    answers = dict(zip(openings[1:], zip(partners, verdicts(network, [document]), strict=True), strict=True))
+        return Annotation([], text, Document(name, [], parse), left_out)
+    resumed = {number: piece.resumes for number, piece in enumerate(pieces) if piece.resumes is not None}
+    whole = join_resumed([tuple(piece.words) for piece in pieces], resumed)
+    openings = [number for number in range(len(pieces)) if number not in resumed]
+    units = [whole[number] for number in openings]
 
+    choices = choose(linker, parse, units, words, network.scheme_, frontier)
+    links = [Link(units[choice.partner], unit) for choice, unit in zip(choices, units[1:], strict=True)]
+    document = Document(name, links, parse, mode, units, network.scheme_)
+    if links and network.encoder_ and linker.encoder_ and identity(network.encoder_) == identity(linker.encoder_):
+        link_vectors(document, network.encoder_, words)  # kept on the document, so that the text is encoded once
+    found = list(verdicts(network, [document], _evidence(network, document, linker, choices, frontier)))
+
+    fields: dict[int, dict[str, Any]] = {0: {}}
+    for number, choice, verdict in zip(openings[1:], choices, found, strict=True):
+        fields[number] = {"partner": openings[choice.partner]} | verdict._asdict()
+    for number, earlier in resumed.items():
+        fields[number] = {"partner": earlier, "resumes": True} | _resumption(network, pieces[number])._asdict()
     clauses = []
     for number, piece in enumerate(pieces):
-        start, end = parse.words[piece.words.start].start, parse.words[piece.words[-1]].end
-        fields: dict[str, Any] = {}
-        if piece.resumes is not None:
-            fields = {"partner": piece.resumes, "resumes": True} | _resumption(network, piece)._asdict()
-        elif number:
-            fields = {"partner": openings[answers[number][0]]} | answers[number][1]._asdict()
-        clauses.append(LabelledClause(start, end, text[start:end], **fields))
-    return Annotation(clauses, text)
+        first, end = parse.words[piece.words.start], parse.words[piece.words[-1]].end
+        clauses.append(
+            LabelledClause(first.start, end, text[first.start : end], **fields[number], paragraph=first.paragraph)
+        )
+    labelled = [replace(link, relation=verdict.relation) for link, verdict in zip(links, found, strict=True)]
+    return Annotation(clauses, text, replace(document, links=labelled), left_out)
 
 
-def _units(pieces: list[Piece]) -> tuple[list[Unit], list[int]]:
-    """Whole clauses, and the number of each one's first piece."""
-    words: dict[int, Unit] = {}
-    opening_of: list[int] = []
-    for number, piece in enumerate(pieces):
-        opening = number if piece.resumes is None else opening_of[piece.resumes]
-        opening_of.append(opening)
-        words[opening] = (*words.get(opening, ()), *piece.words)
-    return list(words.values()), list(words)
+def _check(network: "Network", text: str, mode: str | None, frontier: str) -> None:
+    network.check_fitted()
+    if not isinstance(text, str):
+        raise InputError(f"expected text, not {type(text).__name__}; pn.text.read_text(path) reads a file")
+    modes = list(dict.fromkeys([*schemes.MODE_OF_GENRE.values(), *network.network_.states_.get("mode", ())]))
+    if mode is not None and mode not in modes:
+        raise unknown("mode", mode, modes)
+    if frontier not in FRONTIERS:
+        raise unknown("frontier", frontier, FRONTIERS)
+
+
+def _without_licence(text: str) -> tuple[str, list[Extent]]:
+    """The text with blank lines over Project Gutenberg's own words; and those, with the captions and footnotes."""
+    left_out = [each for each in split_books(text) if each.kind not in ("book", "text")]
+    left_out, prose = [each for each in left_out if text[each.start : each.end].strip()], text
+    for start, end, _ in left_out:
+        prose = prose[:start] + "\n" * (end - start) + prose[end:]
+    return prose, sorted(left_out + [aside for aside in find_asides(prose) if aside.kind != "mark"])
+
+
+def _evidence(
+    network: "Network", document: Document, linker: Linker, choices: list[Choice], frontier: str
+) -> LinkEvidence:
+    """The network's own, with what the choice of partners says of the relations."""
+    evidence = network.evidence([document])
+    if CONTEXT in network.weights_ and choices:
+        columns = [linker.labels_.index(label) for label in network.labels_]
+        scores = np.array([choice.relations[columns] for choice in choices], float)
+        evidence = evidence.blended(CONTEXT, scores, network.weights_[CONTEXT])
+    kinds = [schemes.COORDINATION.get(label) for label in network.labels_]
+    if frontier == "strict" and all(kinds) and choices:
+        agrees = np.array([choice.kind for choice in choices])[:, None] == np.array(kinds)
+        evidence = evidence.with_source("frontier", np.where(agrees, 0.0, -np.inf))
+    return evidence
 
 
 def _resumption(network: "Network", piece: Piece) -> Verdict:
-    relation = next((label for label in network.labels_ if str(label).upper() == "CONTINUATION"), SAME_UNIT)
+    relation = next((label for label in network.labels_ if str(label).upper() == "CONTINUATION"), schemes.SAME_UNIT)
     evidence = [("resumes an interrupted clause", piece.probability)]
     return Verdict(relation, network.groups_.get(relation), piece.probability, [], evidence)

@@ -1,39 +1,43 @@
-"""Each link's answer, and the evidence that weighed most for it."""
+"""Each link's answer, and the evidence that weighed most for it, in terms that a reader can check in the text."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from heapq import nlargest
 from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pgm_narr.bayesnet.rows import encode
 from pgm_narr.core.parallel import batches
+from pgm_narr.relations.classifiers import EMBEDDINGS, WORDS
 from pgm_narr.relations.documents import Document
-from pgm_narr.relations.evidence import LinkEvidence, source_of
-from pgm_narr.relations.features.link_cues import ANY_LINK, link_cues
+from pgm_narr.relations.evidence import LinkEvidence, Scores, source_of
+from pgm_narr.relations.features.inputs import LinkInputs
+from pgm_narr.relations.features.link_cues import link_cues
+from pgm_narr.relations.features.nodes import NODES, clauses_of
+from pgm_narr.relations.features.topics import PARTS_OF_A_CLAUSE, topic_names, topic_of
 from pgm_narr.relations.structures import GRANULARITY, RELATION
 from pgm_narr.text.parsing.cues import Cues
 
 if TYPE_CHECKING:
-    from pgm_narr.relations.network import Given, Network
+    from pgm_narr.relations.network import Network
 
-EMBEDDINGS = "embeddings of both clauses"
 _SHOWN = 3
-_LINKS_AT_ONCE = 200
+_LINKS_AT_ONCE = 500
+Gains = defaultdict[str, float]
 
 
 class Verdict(NamedTuple):
-    relation: str
+    relation: Any
     granularity: str | None
-    probability: float
+    probability: Any
     runners_up: list[tuple[str, float]]
     evidence: list[tuple[str, float]]  # each with what it adds to the relation's log score, over the others' mean
 
 
-def verdicts(network: "Network", documents: list[Document], granularity: "Given" = None) -> Iterator[Verdict]:
+def verdicts(network: "Network", documents: list[Document], evidence: LinkEvidence) -> Iterator[Verdict]:
     """One for each link of the documents, end to end."""
-    evidence = network.evidence(documents, granularity)
     shares = network.posterior(evidence)
     ranked = np.argsort(-shares, axis=1, kind="stable")
     # Weighing scores by this gives the best label's lead over the mean of the others that are possible.
@@ -41,14 +45,13 @@ def verdicts(network: "Network", documents: list[Document], granularity: "Given"
     contrast /= np.maximum(-contrast.sum(axis=1, keepdims=True) - 1, 1)
     contrast[np.arange(len(shares)), ranked[:, 0]] = 1.0
     node_gains = _node_gains(network, evidence, contrast)
-    embeddings = evidence.total("embeddings") if "embeddings" in evidence.scores else None
-    rows = zip(shares.tolist(), ranked.tolist(), _cue_gains(network, documents, contrast), strict=True)
-    for row, (own, (best, *others), gains) in enumerate(rows):
+    leads = {source: evidence.weights.get(source, 0.0) * contrast for source in (WORDS, EMBEDDINGS)}
+    rows = zip(shares.tolist(), ranked.tolist(), _word_gains(network, documents, leads), strict=True)
+    for row, (own, (best, *others), (gains, names)) in enumerate(rows):
         for node, of_node in node_gains.items():
-            name = f"{node.replace('_', ' ')}: {evidence.columns[node][row]}"
-            gains[name] = gains.get(name, 0.0) + of_node[row]
-        if embeddings is not None:
-            gains[EMBEDDINGS] = float(embeddings[row] @ contrast[row])
+            name = node.replace("partner_", "partner's ").replace("_", " ")
+            topic = topic_of(name) if node in NODES else None
+            gains[names.get(topic or "", f"{name}: {evidence.columns[node][row]}")] += of_node[row]
         yield Verdict(
             network.labels_[best],
             network.groups_.get(network.labels_[best]),
@@ -79,20 +82,44 @@ def _node_gains(network: "Network", evidence: LinkEvidence, contrast: np.ndarray
     }
 
 
-def _cue_gains(network: "Network", documents: list[Document], contrast: np.ndarray) -> Iterator[dict[str, float]]:
-    model = network.classifiers_.cue_model_ if network.classifiers_ else None
+def _word_gains(network: "Network", documents: list[Document], leads: Scores) -> Iterator[tuple[Gains, dict[str, str]]]:
+    """For each link, what the classifiers make of each topic, by its name; and the topics' names."""
     done = 0
     for document in documents:
-        if model is None or document.parse is None:
-            yield from ({} for _ in document.links)
-            done += len(document.links)
-            continue
-        for batch in batches(zip(document.links, link_cues(document), strict=True), _LINKS_AT_ONCE):
-            scores = model.scores(Cues.of(group for _, groups in batch for group in groups))
-            for link, groups in batch:
-                own, scores = scores[: len(groups)], scores[len(groups) :]
-                gains = own @ contrast[done] * network.weights_.get("words", 1.0) * (not link.masked)
-                named = dict(zip((group[0] for group in groups), gains.tolist(), strict=True))
-                named.pop(ANY_LINK)
-                yield named
-                done += 1
+        own = {source: table[done : done + len(document.links)] for source, table in leads.items()}
+        done += len(document.links)
+        if network.classifiers_ is None or document.parse is None or not document.links:
+            yield from ((Gains(float), {}) for _ in document.links)
+        else:
+            yield from _classifier_gains(network, document, own)
+
+
+def _classifier_gains(network: "Network", document: Document, leads: Scores) -> Iterator[tuple[Gains, dict[str, str]]]:
+    assert network.classifiers_ is not None
+    given, clauses = LinkInputs.of([document], network.encoder_), clauses_of(document)
+    readable = np.array([not link.masked for link in document.links])[:, None]
+    for batch in batches(enumerate(zip(document.links, link_cues(document), strict=True)), _LINKS_AT_ONCE):
+        kept = np.isin(np.arange(len(readable)), [number for number, _ in batch])
+        names = [topic_names(clauses[link.first], clauses[link.second]) for _, (link, _) in batch]
+        named = [_by_name(groups, own) for (_, (_, groups)), own in zip(batch, names, strict=True)]
+        of_groups, of_vectors = network.classifiers_.gains(
+            given.rows(kept),
+            {source: table[kept] * readable[kept] for source, table in leads.items()},
+            Cues.of(cues for own in named for cues in own.values()),
+            np.repeat(np.arange(len(named)), list(map(len, named))),
+        )
+        remaining = iter(of_groups.tolist())
+        for own, own_names, parts in zip(named, names, of_vectors.reshape(len(named), -1).tolist(), strict=True):
+            gains = Gains(float, zip(own, remaining, strict=False))
+            for topic, gain in zip(PARTS_OF_A_CLAUSE, parts, strict=True):
+                if topic:
+                    gains[own_names[topic]] += gain
+            yield gains, own_names
+
+
+def _by_name(groups: list[list[str]], names: dict[str, str]) -> dict[str, list[str]]:
+    named = defaultdict[str, list[str]](list)
+    for group in groups:
+        if topic := topic_of(group[0].partition(":")[0]):
+            named[names.get(topic, group[0])] += group
+    return named

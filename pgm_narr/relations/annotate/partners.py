@@ -1,71 +1,82 @@
-"""Choose, for each clause of a plain text, the earlier clause that it is joined to."""
+"""Give clauses their partners, where a text or a table does not."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
-from pgm_narr.core.estimator import Estimator
-from pgm_narr.core.parallel import batches
-from pgm_narr.relations.documents import Unit
-from pgm_narr.relations.features.clause import Clause, describe
-from pgm_narr.relations.features.link_cues import pair_cues
-from pgm_narr.relations.features.nodes import bucket
-from pgm_narr.text.parsing.cues import CueModel, Cues
-from pgm_narr.text.parsing.words import Parse
+from pgm_narr.relations import schemes
+from pgm_narr.relations.annotate.frontier import KINDS, choose_partners
+from pgm_narr.relations.annotate.linker import Linker
+from pgm_narr.relations.documents import Document, Unit
+from pgm_narr.relations.features.clause import describe
+from pgm_narr.relations.features.nodes import cached
+from pgm_narr.text.parsing.words import LIST_ITEM, Parse
 
-_REACH = 16  # clauses back
-_CLAUSES_AT_ONCE = 500
-
-
-class PartnerChooser(Estimator, saved_as="relations.PartnerChooser"):
-    def fit(
-        self, parses: Sequence[Parse], units: Sequence[list[Unit]], partners: Sequence[Mapping[Unit, Unit]]
-    ) -> Self:
-        """For each parse: its clauses in order, and the partners that are known."""
-        parts, right = [], []
-        for parse, own, partner_of in zip(parses, units, partners, strict=True):
-            clauses = [describe(parse, unit) for unit in own]
-            for number, unit in enumerate(own):
-                matches = [own[earlier] == partner_of.get(unit) for earlier in _candidates(number)]
-                if any(matches):
-                    parts.append(Cues.of(_candidate_cues(parse, clauses, number)))
-                    right += matches
-        self.model_ = CueModel(least=5, rate=0.02).fit(Cues.joined(parts), np.array(right), 2)
-        return self
-
-    def choose(self, parse: Parse, units: list[Unit]) -> list[int]:
-        """The partner's number, for each clause but the first."""
-        self.check_fitted()
-        clauses, chosen = [describe(parse, unit) for unit in units], []
-        for numbers in batches(range(1, len(units)), _CLAUSES_AT_ONCE):
-            cues = Cues.of(row for number in numbers for row in _candidate_cues(parse, clauses, number))
-            odds = np.diff(self.model_.scores(cues), axis=1)[:, 0]
-            for number, own in zip(numbers, np.split(odds, np.cumsum(np.minimum(numbers, _REACH))), strict=False):
-                chosen.append(_candidates(number)[own.argmax()])
-        return chosen
+_TOLD = 30.0  # the log odds of what the user or a list's numbering says; finite, since it may break the frontier
 
 
-def _candidates(number: int) -> range:
-    return range(number - 1, max(number - _REACH, 0) - 1, -1)
+class Choice(NamedTuple):
+    partner: int
+    kind: str
+    relations: np.ndarray  # the linker's log probabilities of its labels, given this partner
 
 
-def _candidate_cues(parse: Parse, clauses: list[Clause], number: int) -> Iterator[list[str]]:
-    clause = clauses[number]
-    main_clauses = 0  # passed on the way back
-    for earlier in _candidates(number):
-        other = clauses[earlier]
-        opens = other.unit[0] == 0 or parse.words[other.unit[0] - 1].paragraph != other.head.paragraph
-        back = f"{bucket(number - earlier)}, {min(main_clauses, 3)}, {other.head.head < 0}"
-        yield [
-            *pair_cues(parse, other, clause),
-            f"back: {back}",
-            f"back, by role: {back} {clause.head.role}",
-            f"back, by marker: {back} {clause.marker}",
-            f"back, by subject: {back} {clause.subject_kind}",
-            f"back, by opening: {back} {clause.words[0].tag}",
-            f"opens a paragraph: {opens} {bucket(clause.head.paragraph - other.head.paragraph)} {other.head.head < 0}",
-            f"head: {other.head.lemma}",
-            f"ending: {other.words[-1].tag} {number - earlier == 1}",
-        ]
-        main_clauses += other.head.head < 0
+def choose(
+    linker: Linker,
+    parse: Parse,
+    units: Sequence[Unit],
+    words: np.ndarray,
+    scheme: str | None,
+    frontier: str = "series",
+    known: Mapping[int, int] = {},
+) -> list[Choice]:
+    """For each clause but the first. `known` has the partners that the user gives."""
+    if len(units) < 2:
+        return []
+    joint = linker.scores(parse, [describe(parse, unit) for unit in units], words, scheme or "sdrt")[1:]
+    kinds = np.array([schemes.COORDINATION[label] for label in linker.labels_])
+    shares = np.exp(joint) @ (kinds[:, None] == np.array(KINDS)).astype(np.float32)
+    scores = np.where(joint[..., :1] > -np.inf, np.log(shares + 1e-30), -np.inf).astype(float)
+    for number, partner in {**_next_items(parse, units), **known}.items():
+        if 0 < number - partner <= scores.shape[1]:
+            scores[number - 1, number - 1 - partner] += _TOLD
+    chosen = choose_partners(scores, frontier)
+    picked = joint[np.arange(len(chosen)), [row - partner for row, (partner, _) in enumerate(chosen)]]
+    picked -= logsumexp(picked, axis=1, keepdims=True)
+    return [Choice(*each, relations) for each, relations in zip(chosen, picked, strict=True)]
+
+
+def _next_items(parse: Parse, units: Sequence[Unit]) -> dict[int, int]:
+    """Each numbered item of a list is joined to the item before it."""
+    partners, latest = {}, dict[int, int]()
+    for number, unit in enumerate(units):
+        word = parse.words[unit[0]]
+        if word.tag == LIST_ITEM and (digits := word.form.strip("().")).isdecimal():
+            if int(digits) - 1 in latest:
+                partners[number] = latest.pop(int(digits) - 1)
+            latest[int(digits)] = number
+    return partners
+
+
+def with_partners(document: Document, linker: Linker, scheme: str | None) -> Document:
+    """The document with a partner chosen for each link that has none. No link's relation is read."""
+    parse, number_of = document.parse, {unit: number for number, unit in enumerate(document.units)}
+    assert parse is not None
+    known = {number_of[link.second]: number_of[link.first] for link in document.links if link.partner_known}
+
+    def compute(document: Document) -> tuple[list[Choice], dict]:
+        return choose(linker, parse, document.units, linker.word_vectors(parse), scheme, known=known), {}
+
+    choices, features = cached(document, ("partners", bool(linker.encoder_), scheme, tuple(known)), compute)
+    links = [
+        link
+        if link.partner_known
+        else replace(link, first=document.units[choices[number_of[link.second] - 1].partner], partner_known=True)
+        for link in document.links
+    ]
+    linked = replace(document, links=links)
+    linked.cache = features  # so that folds extract them once
+    return linked

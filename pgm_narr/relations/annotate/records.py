@@ -1,27 +1,58 @@
 """Predictions as plain records, for DataFrames and the command line."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pgm_narr.io.files import read_decoded
-from pgm_narr.relations.annotate.explanation import verdicts
-from pgm_narr.relations.documents import Document
+from pgm_narr.io.tables import UNREADABLE
+from pgm_narr.relations import schemes
+from pgm_narr.relations.annotate.annotation import Annotation, annotate
+from pgm_narr.relations.annotate.explanation import Verdict, verdicts
+from pgm_narr.relations.documents import Document, Link
 from pgm_narr.relations.evidence import OWN_NODES, source_of
 from pgm_narr.relations.formats import reading
+from pgm_narr.relations.formats.writing import written
+from pgm_narr.text.documents import read_text
 
 if TYPE_CHECKING:
     from pgm_narr.relations.network import Given, Network
 
 
-def link_records(network: "Network", documents: list[Document], granularity: "Given" = None) -> list[dict[str, Any]]:
-    links = [(document, link) for document in documents for link in document.links]
+def link_records(
+    network: "Network", documents: list[Document], granularity: "Given" = None
+) -> list[list[dict[str, Any]]]:
+    """For each document, a record for each link."""
+    documents = network.linked(documents)
+    found = verdicts(network, documents, network.evidence(documents, granularity))
+    return [_records(document, zip(document.links, found, strict=False)) for document in documents]
+
+
+def _records(document: Document, links: Iterable[tuple[Link, Verdict]]) -> list[dict[str, Any]]:
+    number_of = {unit: number for number, unit in enumerate(document.units)}
+    words = document.parse.words if document.parse else []
     return [
         {"document": document.id, "line": link.line}
+        | {"clause": number_of.get(link.second), "partner": number_of.get(link.first)}
         | verdict._asdict()
         | {"gold": link.relation, "partner_text": document.text(link.first), "text": document.text(link.second)}
-        for (document, link), verdict in zip(links, verdicts(network, documents, granularity), strict=True)
+        | {"paragraph": words[link.second[0]].paragraph if link.second else None}
+        for link, verdict in links
     ]
+
+
+def _with_unlinked(document: Document, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A user's clauses all come back, in order. A corpus's rows are pairs, and come back as they were."""
+    if document.parse is None or document.source.lower().endswith(".rels"):
+        return records
+    linked = {link.second for link in document.links}
+    bare = [
+        (Link((), unit), Verdict(None if number else schemes.START, None, None if number else 1.0, [], []))
+        for number, unit in enumerate(document.units)
+        if unit not in linked
+    ]
+    return sorted([*records, *(each | {"line": None} for each in _records(document, bare))], key=itemgetter("clause"))
 
 
 class PlainText(NamedTuple):
@@ -30,7 +61,7 @@ class PlainText(NamedTuple):
 
 
 def is_plain(path: Path) -> bool:
-    return path.suffix.lower() not in (*reading.SUFFIXES, ".conllu", ".xls", ".ods")
+    return path.suffix.lower() not in (*reading.SUFFIXES, ".conllu", *UNREADABLE)
 
 
 @dataclass
@@ -42,10 +73,11 @@ class Labeller:
     mode: str | None = None
     granularity: "Given" = None
     ignore: tuple[str, ...] = ()
+    frontier: str = "series"
 
     def read(self, path: Path) -> list[Document] | list[PlainText]:
         if is_plain(path):
-            return [PlainText(str(path), read_decoded(path))]
+            return [PlainText(str(path), read_text(path))]
         own_nodes = [
             node
             for node in self.network.network_.states_
@@ -53,14 +85,34 @@ class Labeller:
         ]
         return reading.read(path, self.scheme, own_nodes, self.ignore)
 
+    def annotate(self, item: PlainText) -> Annotation:
+        return annotate(self.network, item.text, self.mode, self.frontier, Path(item.source).stem)
+
     def __call__(self, items: list[Any]) -> list[Any]:
-        texts = [item for item in items if isinstance(item, PlainText)]
-        documents = [item for item in items if isinstance(item, Document)]
         records = [
-            {"file": source} | record
-            for source, text in texts
-            for record in self.network.annotate(text, self.mode).records()
+            {"file": item.source, "document": Path(item.source).stem} | record
+            for item in items
+            if isinstance(item, PlainText)
+            for record in self.annotate(item).records()
         ]
-        sources = (document.source for document in documents for _ in document.links)
-        rows = link_records(self.network, documents, self.granularity)
-        return records + [{"file": source} | row for source, row in zip(sources, rows, strict=True)]
+        documents = [item for item in items if isinstance(item, Document)]
+        for document, own in zip(documents, link_records(self.network, documents, self.granularity), strict=True):
+            records += [{"file": document.source} | record for record in _with_unlinked(document, own)]
+        return records
+
+
+@dataclass
+class CorpusLines:
+    """A corpus run's tagging step, giving each document's lines of a `.rels` or `.rsd` file in place of records."""
+
+    labeller: Labeller
+    format: str
+    named: bool  # whether there are several files
+
+    def __call__(self, items: list[Any]) -> list[Any]:
+        labeller = self.labeller
+        documents = [labeller.annotate(item).document for item in items if isinstance(item, PlainText)]
+        read = [item for item in items if isinstance(item, Document)]
+        documents += labeller.network.labelled(read, labeller.granularity)
+        named = self.named or any(each.id != Path(each.source).stem for each in read)
+        return [{"lines": written(each, self.format, named)} for each in documents]

@@ -32,6 +32,11 @@ class Clause:
             return "none"
         return self.subject.lemma if self.subject.lemma in _SUBJECT_PRONOUNS else self.subject.pos.lower()
 
+    @property
+    def bags(self) -> list[Unit]:
+        """The words whose vectors stand for it: all of them, the first, and the head."""
+        return [self.unit, self.unit[:1], (self.head_index,)]
+
 
 def describe(parse: Parse, unit: Unit) -> Clause:
     words, inside = parse.words, set(unit)

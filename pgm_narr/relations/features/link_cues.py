@@ -9,7 +9,7 @@ from pgm_narr.relations.features.nodes import bucket, clauses_of, pair_values
 from pgm_narr.text.parsing.words import Parse
 
 ANY_LINK = "any link"  # its weights are the intercepts
-_CONTENT = ("NOUN", "PROPN", "VERB", "ADJ", "NUM")
+CONTENT = ("NOUN", "PROPN", "VERB", "ADJ", "NUM")
 _LENGTHS = (1, 2, 3, 5, 8, 12, 18, 28)
 _SHARES = (0, 0.01, 0.2, 0.4, 0.7)
 _TIME_WORDS = frozenset(
@@ -31,6 +31,7 @@ def link_cues(document: Document) -> Iterator[list[list[str]]]:
         settings += [link.direction] if link.direction else []
         words = [f"word: {word.lemma}" for word in second.words]
         words += [f"partner's word: {word.lemma}" for word in first.words]
+        cues += ["one paragraph"] * (not parse.words[-1].paragraph)
         groups = [[cue + setting for setting in settings] for cue in [*cues, f"mode: {document.mode}", ANY_LINK]]
         yield groups + [[cue, f"{cue}{link.direction}"] for cue in around] + [[word] for word in dict.fromkeys(words)]
 
@@ -75,7 +76,7 @@ def _is_year(form: str) -> bool:
 
 def pair_cues(parse: Parse, first: Clause, second: Clause) -> list[str]:
     values = pair_values(first, second)
-    ours, theirs = ({word.lemma for word in clause.words if word.pos in _CONTENT} for clause in (second, first))
+    ours, theirs = ({word.lemma for word in clause.words if word.pos in CONTENT} for clause in (second, first))
     pairs = {
         "tenses": (first.tense, second.tense),
         "markers": (first.marker, second.marker),

@@ -31,7 +31,8 @@ def cached(document: Document, key: Hashable, compute: Callable[[Document], Valu
     """`compute(document)`, kept on the document for as long as its links stay the same."""
     inputs = [document.parse, document.mode, *((link.first, link.second, link.direction) for link in document.links)]
     if document.cache.get("inputs") != inputs:
-        document.cache = {"inputs": inputs}
+        document.cache.clear()
+        document.cache["inputs"] = inputs
     if key not in document.cache:
         document.cache[key] = compute(document)
     return document.cache[key]

@@ -2,6 +2,7 @@
 
 import re
 
+from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.tables import Sheet, fold
 from pgm_narr.relations.formats.conllu import numbered_lines
@@ -10,6 +11,8 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"""@attribute\s++({_QUOTED}|[^\s{{'"]++)\s*+(.+)""", re.IGNORECASE)
 _CELL = re.compile(rf"""[^\S\t]*+({_QUOTED}|(?:[^,\t%'"][^,\t%]*+)?+)[^\S\t]*+(,\s*+|\t\s*+|%.*|$)""")
 _NOMINAL = re.compile(r"\{(.*)\}\s*+(?:%.*)?")
+_WEIGHT = re.compile(rf"""((?:{_QUOTED}|[^%{{'"]|(?<=\w)['"])*+)\{{([^{{}}]*+)\}}\s*+(?:%.*)?""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _PLAIN_TYPES = ("numeric", "real", "integer", "string", "date")
 
 
@@ -23,8 +26,10 @@ def parse_arff(text: str, source: str) -> Sheet:
         if not line or line[0] == "%":
             continue
         if in_data:
-            rows.append(_row(line, declared, place))
-            numbers.append(number)
+            line, copies = _weighed(line, place)
+            limits.check("STORY_LENGTH", len(rows) + copies, f"{place}: the number of rows, with their weights,")
+            rows += [_row(line, declared, place)] * copies
+            numbers += [number] * copies
         elif found := _ATTRIBUTE.fullmatch(line):
             name = _unquoted(found[1])
             if fold(name) in map(fold, declared):
@@ -45,6 +50,18 @@ def _states(kind: str, place: str) -> set[str] | None:
     if not kind.lower().startswith(_PLAIN_TYPES):
         raise unknown("attribute type", kind, [*_PLAIN_TYPES, "{a, b, ...}"], place)
     return None
+
+
+def _weighed(line: str, place: str) -> tuple[str, int]:
+    """The row without its weight, which is how many times it counts."""
+    found = _WEIGHT.fullmatch(line)
+    if not found or not found[1]:
+        return line, 1
+    if not re.fullmatch(r"[0-9]{1,9}(\.0*)?", found[2].strip()):
+        raise InputError(
+            f"{place}: the weight {found[2]!r:.30} is no whole number, and a row counts whole or not at all"
+        )
+    return found[1].rstrip().removesuffix(","), int(float(found[2]))
 
 
 def _row(line: str, declared: dict[str, set[str] | None], place: str) -> list[str]:
@@ -70,4 +87,6 @@ def _cells(line: str, place: str) -> list[str]:
 
 
 def _unquoted(cell: str) -> str:
-    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if re.fullmatch(_QUOTED, cell) else cell
+    if not re.fullmatch(_QUOTED, cell):
+        return cell
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), cell[1:-1])

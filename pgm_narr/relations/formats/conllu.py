@@ -9,7 +9,7 @@ from sys import intern
 from pgm_narr.core.errors import InputError
 from pgm_narr.text.parsing.words import Parse, Word
 
-_NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[ _]id\s*=(.*)|\s*)")
+NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[ _]id\s*=(.*)|\s*)")
 _NEW_PARAGRAPH = re.compile(r"#\s*newpar(?:\s.*)?")
 _SPEAKER = re.compile(r"#\s*speaker\s*=(.*)")
 _RANGE = re.compile(r"[0-9]{1,9}-([0-9]{1,9})")
@@ -31,7 +31,7 @@ def parse_conllu(text: str, source: str) -> dict[str, Parse]:
     for comments, rows in _sentences(text):
         speaker, new_paragraph = None, False
         for number, comment in comments:
-            if found := _NEW_DOCUMENT.fullmatch(comment):
+            if found := NEW_DOCUMENT.fullmatch(comment):
                 name = (found[1] or "").strip()
                 if name in builders:
                     raise InputError(f"{source}, line {number}: a second document named {name!r:.60}")
@@ -104,7 +104,8 @@ class _Builder:
             tag = _tag(pos, features) if tag == "_" else tag
             governor = first + int(head) - 1 if int(head) else -1
             labels = intern(form), intern(lemma), intern(pos), intern(tag)
-            self.words.append(Word(*labels, governor, intern(role), start, position, sentence, paragraph, speaker))
+            place = start, position, sentence, paragraph
+            self.words.append(Word(*labels, governor, intern(role), *place, speaker, joined=not gap))
             self.lines.append(number)
             self.pieces += gap, form
             joined = expected < token_end or "SpaceAfter=No" in (token_misc if expected == token_end else misc)

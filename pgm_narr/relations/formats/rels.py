@@ -1,7 +1,9 @@
-"""Read a DISRPT `.rels` file, with the parses of the `.conllu` beside it."""
+"""Read a DISRPT `.rels` file. Its parses are those of the `.conllu` beside it, or else our own."""
 
 import logging
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,18 +13,22 @@ from pgm_narr.io.tables import fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link, Unit
 from pgm_narr.relations.formats.conllu import numbered_lines, parse_conllu
+from pgm_narr.relations.formats.labels import apply_scheme
+from pgm_narr.relations.formats.rels_words import GAP, RowWords
 from pgm_narr.text.parsing.words import Parse
 
+Row = tuple[int, dict[str, str]]  # its line, and its cells by their folded names
 _NEEDED = ("doc", "unit1_toks", "unit2_toks")
+_SIDES = ("1", "2")
 _RUN = re.compile(r"\s*([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?\s*")
 log = logging.getLogger(__name__)
 
 
-def read_rels(path: PathLike, scheme: str | None = None) -> list[Document]:
+def read_rels(path: PathLike, scheme: str | None = None, original_labels: bool = False) -> list[Document]:
+    """The relations are the `label` column or, if asked for or under a scheme, the finer `orig_label`."""
     text, beside = read_decoded(path), parses_of(path)
-    if not beside.is_file():
-        raise InputError(f"{path}: its parses are read from {beside.name} in the same folder, which is missing")
-    documents = parse_rels(text, parse_conllu(read_decoded(beside), str(beside)), scheme, str(path))
+    parses = parse_conllu(read_decoded(beside), str(beside)) if beside.is_file() else None
+    documents = parse_rels(text, parses, scheme, str(path), original_labels)
     if not documents:
         raise InputError(f"{path}: no rows of data")
     if masked := sum(link.masked for document in documents for link in document.links):
@@ -34,37 +40,63 @@ def parses_of(path: PathLike) -> Path:
     return Path(path).with_suffix(".conllu")
 
 
-def parse_rels(text: str, parses: dict[str, Parse], scheme: str | None, source: str) -> list[Document]:
+def parse_rels(
+    text: str, parses: dict[str, Parse] | None, scheme: str | None, source: str, original_labels: bool = False
+) -> list[Document]:
     """Documents in order of first appearance, each with its rows in the file's order."""
-    documents: dict[str, Document] = {}
-    units: dict[tuple[str, str], Unit] = {}
+    rows_of = defaultdict[str, list[Row]](list)
     for number, row in _rows(text, source):
-        place, name = f"{source}, line {number}", row["doc"]
-        if scheme and schemes.genre_of(name) == "reddit":
-            continue
-        if name not in documents:
-            parse = parses.get(name) or (parses.pop("", None) if len(parses) == 1 else None)
-            if parse is None:
-                raise unknown("document", name, parses, f"{place} (against the .conllu's `# newdoc id` lines)")
-            documents[name] = Document(name, [], parse, schemes.mode_of(name), scheme=scheme, source=source)
-        document = documents[name]
-        for column in ("unit1", "unit2"):
-            if (name, spans := row[f"{column} toks"]) not in units:
-                units[name, spans] = _unit(spans, document, row.get(f"{column} txt"), f"{place}, {column}_toks")
-                document.units.append(units[name, spans])
-        first, second = units[name, row["unit1 toks"]], units[name, row["unit2 toks"]]
-        relation, direction = _labels(row, scheme, place)
-        if relation != schemes.DROPPED:
-            masked = not document.text(first + second).strip("_… \n")
-            document.links.append(Link(first, second, relation, direction, masked=masked, line=number))
-    for document in documents.values():
-        document.units = sorted(set(document.units))
-        if scheme:
-            document.links = nearest_partners(document.links)
-    return list(documents.values())
+        if not (scheme and schemes.genre_of(row["doc"]) == "reddit"):
+            rows_of[row["doc"]].append((number, row))
+    documents = []
+    for name, rows in rows_of.items():
+        document = Document(name, [], mode=schemes.mode_of(name), source=source)
+        if parses is None:
+            document.parse, document.word_numbers = _words_of(rows, source).parsed()
+        else:
+            document.parse = parses.get(name) or (parses.pop("", None) if len(parses) == 1 else None)
+            if document.parse is None:
+                place = f"{source}, line {rows[0][0]} (against the .conllu's `# newdoc id` lines)"
+                raise unknown("document", name, parses, place)
+        _add_links(document, rows, original_labels or bool(scheme))
+        documents.append(document)
+    if scheme:
+        labels = {link.relation for document in documents for link in document.links if link.relation}
+        apply_scheme(documents, scheme, rst=not any(label[0].isupper() for label in labels))  # STAC's have capitals
+    return documents
 
 
-def _rows(text: str, source: str) -> Iterator[tuple[int, dict[str, str]]]:
+def _words_of(rows: list[Row], source: str) -> RowWords:
+    words = RowWords()
+    for number, row in rows:
+        for side in _SIDES:
+            place, text = f"{source}, line {number}", row.get(f"unit{side} txt")
+            if not text:
+                raise InputError(f"{place}: no unit{side}_txt, and no {parses_of(source).name} beside the file")
+            words.add(_spans(row[f"unit{side} toks"], f"{place}, unit{side}_toks"), text)
+            if row.get(f"s{side} toks", "_") not in ("", "_") and row.get(f"unit{side} sent"):
+                spans = _spans(row[f"s{side} toks"], f"{place}, s{side}_toks")
+                words.add(spans, row[f"unit{side} sent"], is_sentence=True)
+    return words
+
+
+def _add_links(document: Document, rows: list[Row], original_labels: bool) -> None:
+    units: dict[tuple[str, str | None], Unit] = {}
+    for number, row in rows:
+        place = f"{document.source}, line {number}"
+        keys = [(row[f"unit{side} toks"], row.get(f"unit{side} txt")) for side in _SIDES]
+        for side, key in zip(_SIDES, keys, strict=True):
+            if key not in units:
+                units[key] = _unit(key[0], document, key[1], f"{place}, unit{side}_toks")
+        first, second = map(units.__getitem__, keys)
+        # The .conllu leaves contractions readable, so the row's own text says whether it is masked.
+        written = row.get("unit1 txt", "") + row.get("unit2 txt", "") or document.text(first + second)
+        masked = not written.replace(GAP, "").strip("_… \n")
+        document.links.append(Link(first, second, *_labels(row, original_labels, place), masked=masked, line=number))
+    document.units = sorted(set(units.values()))
+
+
+def _rows(text: str, source: str) -> Iterator[Row]:
     """The format has no quoting: a cell may open with a double quote."""
     header: list[str] = []
     header_line = ""
@@ -83,24 +115,43 @@ def _rows(text: str, source: str) -> Iterator[tuple[int, dict[str, str]]]:
             raise InputError(
                 f"{source}, line {number}: {len(cells)} tab-separated cells under a header of {len(header)}"
             )
-        yield number, {name: cell.strip('"') for name, cell in zip(header, [*cells, "", ""], strict=False)}
+        yield number, {name: _unquoted(cell) for name, cell in zip(header, [*cells, "", ""], strict=False)}
     if not header:
         raise InputError(f"{source}: no header with the tab-separated columns {', '.join(_NEEDED)}")
+
+
+def _unquoted(cell: str) -> str:
+    """Without the quotes that a spreadsheet adds. In the format itself a quotation mark is a word of its own."""
+    inner = cell[1:-1]
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and inner == inner.strip()
+    return inner.replace('""', '"') if is_quoted and '"' not in inner.replace('""', "") else cell
+
+
+def _spans(cell: str, place: str) -> list[range]:
+    spans = []
+    for run in cell.split(","):
+        found = _RUN.fullmatch(run)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise InputError(f"{place}: {cell!r:.60} is not a list of word ranges, such as 2-8,12")
+        spans.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return spans
 
 
 def _unit(spans: str, document: Document, text: str | None, place: str) -> Unit:
     assert document.parse is not None
     words = document.parse.words
+    numbers = document.word_numbers or range(1, len(words) + 1)
     indices: set[int] = set()
-    for run in spans.split(","):
-        found = _RUN.fullmatch(run)
-        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
-            raise InputError(f"{place}: {spans!r:.60} is not a list of word ranges, such as 2-8,12")
-        if int(found[2] or found[1]) > len(words):
+    for span in _spans(spans, place):
+        if not document.word_numbers and span[-1] > len(words):
             raise InputError(f"{place}: {spans!r:.60} runs past the {len(words)} words of {document.id!r:.60}")
-        indices.update(range(int(found[1]) - 1, int(found[2] or found[1])))
+        indices.update(range(bisect_left(numbers, span.start), bisect_left(numbers, span.stop)))
     unit = tuple(sorted(indices))
     ours, theirs = _letters("".join(words[index].form for index in unit)), _letters(text or "")
+    if document.word_numbers is not None and (not unit or ours != theirs):
+        raise InputError(
+            f"{place}: words {spans:.60} are {(text or '')[:40]!r} here, and {document.text(unit)[:40]!r} in other rows"
+        )
     if ours and theirs and ours != theirs:
         raise InputError(
             f"{place}: words {spans:.60} of the .conllu are {document.text(unit)[:40]!r}, but the row has "
@@ -113,23 +164,14 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalpha, text)).casefold()
 
 
-def _labels(row: dict[str, str], scheme: str | None, place: str) -> tuple[str | None, str | None]:
+def _labels(row: dict[str, str], original_labels: bool, place: str) -> tuple[str | None, str | None]:
     direction, original, label = (
         None if row.get(column, "") in ("", "_") else row[column] for column in ("dir", "orig label", "label")
     )
     if direction not in (None, *schemes.DIRECTIONS):
         raise unknown("direction", direction, schemes.DIRECTIONS, place)
-    if scheme is None:
-        return label, direction
+    if not original_labels:
+        return label, None if label in schemes.GRANULARITY else direction  # our own names need no arrow
     if original is None and label is not None and label.islower():
         return None, None  # DISRPT's coarse labels, such as "causal", do not settle the relation
-    return schemes.to_sdrt8(original or label, direction, place), None  # the direction would give the label away
-
-
-def nearest_partners(links: list[Link]) -> list[Link]:
-    """For each second clause, the link whose first clause starts latest."""
-    nearest: dict[Unit, Link] = {}
-    for link in links:
-        if link.first[0] > nearest.setdefault(link.second, link).first[0]:
-            nearest[link.second] = link
-    return [link for link in links if nearest[link.second] is link]
+    return original or label, direction

@@ -14,8 +14,9 @@ from pgm_narr.core.estimator import clone
 from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import accuracy, cross_apply, macro_f1, make_folds, paired_test, per_label
 from pgm_narr.relations import schemes
-from pgm_narr.relations.classifiers import LinkInputs, resolve_encoder, undirected_cues
+from pgm_narr.relations.classifiers import resolve_encoder
 from pgm_narr.relations.documents import Document, as_documents, by_document, known_relations
+from pgm_narr.relations.features.inputs import with_plainer_copies
 from pgm_narr.relations.features.nodes import PAPER_NODES, node_values
 from pgm_narr.relations.network import Network
 from pgm_narr.relations.structures import Columns
@@ -84,7 +85,7 @@ def evaluate(
 
 def evaluate_fitted(network: Network, documents: Iterable[Document]) -> ScoreTables:
     """Score a fitted network as it is."""
-    documents = _labelled(documents)
+    documents = network.linked(_labelled(documents))
     gold = {relation for document in documents for relation in known_relations(document) if relation}
     if gold.isdisjoint(network.labels_):
         raise InputError("none of these documents' labels is one of the model's; read them with the model's scheme")
@@ -118,10 +119,10 @@ def _tasks(network: Network, documents: list[Document], more: Sequence[str] = ()
 
 def _prepared(network: Network, document: Document) -> Document:
     """With its features cached, so that no fold computes them again in another process."""
+    (document,) = network.linked([document])
     node_values(document)
     if document.parse and (network.words or network.encoder is not None):
-        LinkInputs.of([document], resolve_encoder(network.encoder))
-        undirected_cues([document])
+        with_plainer_copies([document], resolve_encoder(network.encoder))
     return document
 
 
@@ -197,7 +198,7 @@ def _report(tasks: list[Task], documents: list[Document], answers: list[Answers]
             rows.append({"model": model} | scores | {"p_value": p_value})
     if ablations:
         report["Ablations: accuracy of naive Bayes"] = [{"features": name} | row for name, row in ablations.items()]
-    report["By relation"] = per_label(gold["relation"], predicted["relation", WHOLE], schemes.RELATIONS)
+    report["By relation"] = per_label(gold["relation"], predicted["relation", WHOLE], list(schemes.GRANULARITY))
     report["By mode: accuracy"] = _by_mode(documents, gold, {title: predicted[title, WHOLE] for title in gold})
     return report
 

@@ -1,6 +1,6 @@
 """Split parsed English into clauses, as discourse corpora cut them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.parsing.cues import CueModel, Cues
 from pgm_narr.text.parsing.perceptron import VectorModel
 from pgm_narr.text.parsing.word_vectors import word_vectors
-from pgm_narr.text.parsing.words import Parse, Word
+from pgm_narr.text.parsing.words import LIST_ITEM, Parse, Word
 
 _INSIDE, _BEGINS, _RESUMES = range(3)
 _WORDS_AT_ONCE = 8192
@@ -35,17 +35,22 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
         self.encoder = encoder
         self.seed = seed
 
-    def fit(self, parses: Sequence[Parse], clauses: Sequence[Sequence[Sequence[int]]]) -> Self:
-        """`clauses` has, for each parse, the words of each clause."""
-        labels = np.concatenate([_word_labels(parse, units) for parse, units in zip(parses, clauses, strict=True)])
+    def fit(
+        self,
+        parses: Sequence[Parse],
+        clauses: Sequence[Sequence[Sequence[int]]],
+        vectors: Iterable[np.ndarray] | None = None,
+    ) -> Self:
+        """`clauses` has, for each parse, the words of each clause. `vectors` save encoding the parses again."""
+        labels = np.concatenate([word_labels(parse, units) for parse, units in zip(parses, clauses, strict=True)])
         cues = Cues.of(_word_cues(parse, index) for parse in parses for index in range(len(parse.words)))
-        self.cue_model_ = CueModel(least=3, rate=0.05, dropout=0.3, seed=self.seed).fit(cues, labels, 3)
+        self.cue_model_ = CueModel(C=0.3).fit(cues, labels, 3)
         self.encoder_ = self.encoder.pinned() if self.encoder else None
         self.vector_model_ = None
         if self.encoder_:
-            vectors = (word_vectors(self.encoder_, parse) for parse in parses)
+            vectors = vectors or (word_vectors(self.encoder_, parse) for parse in parses)
             pairs = np.concatenate([_with_previous(each, np.arange(len(each))) for each in vectors])
-            model = VectorModel(hidden=64, cues=500, epochs=4, dropout=0.3, seed=self.seed)
+            model = VectorModel(hidden=64, cues=500, epochs=3, dropout=0.3, seed=self.seed)
             self.vector_model_ = model.fit(pairs, cues, labels, 3)
         return self
 
@@ -59,12 +64,17 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
         starts = [
             index
             for index, inside in enumerate(shares[:, _INSIDE].tolist())
-            if index == 0 or inside < 0.5 or words[index].paragraph != words[index - 1].paragraph
+            if index == 0
+            or words[index].tag == LIST_ITEM
+            or words[index].paragraph != words[index - 1].paragraph
+            or (inside < 0.5 and words[index - 1].tag != LIST_ITEM)
         ]
         pieces: list[Piece] = []
         for run in _with_letters(parse, starts):
             _, begins, resumes = shares[run.start].tolist()
-            interrupted = _interrupted(parse, run, pieces) if resumes > begins else None
+            interrupted = (
+                _interrupted(parse, run, pieces) if resumes > begins and words[run.start].tag != LIST_ITEM else None
+            )
             pieces.append(Piece(run, interrupted, begins + resumes if interrupted is None else resumes))
         return pieces
 
@@ -83,7 +93,8 @@ def _with_previous(vectors: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return np.hstack([vectors[indices], vectors[np.maximum(indices - 1, 0)]])
 
 
-def _word_labels(parse: Parse, clauses: Sequence[Sequence[int]]) -> np.ndarray:
+def word_labels(parse: Parse, clauses: Sequence[Sequence[int]]) -> np.ndarray:
+    """For each word, whether it is inside a clause, begins one or resumes one."""
     owners = np.full(len(parse.words), -1)
     for number, clause in enumerate(clauses):
         owners[list(clause)] = number

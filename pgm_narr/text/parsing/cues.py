@@ -1,13 +1,18 @@
 """A linear model over sparse named cues. A cue is kept as its checksum, so a model holds no text of its corpus."""
 
+import warnings
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
 
 from pgm_narr.core.estimator import Estimator
-from pgm_narr.core.jit import kernel
+from pgm_narr.io.migrations import migration
+
+_ROUNDS = 60  # more change no answer that matters
+_FEW_ROWS = 100
 
 
 class Cues(NamedTuple):
@@ -52,62 +57,38 @@ class Cues(NamedTuple):
 
 
 class CueModel(Estimator, saved_as="text.CueModel"):
-    """Multinomial logistic regression, fitted by AdaGrad while a share of the cues is dropped at random."""
+    """Multinomial logistic regression on the cues that at least `least` rows have. `C` is scikit-learn's."""
 
-    def __init__(
-        self, least: int = 2, epochs: int = 8, rate: float = 0.015, dropout: float = 0.5, seed: int = 0
-    ) -> None:
+    def __init__(self, least: int = 3, C: float = 0.02) -> None:
         self.least = least
-        self.epochs = epochs
-        self.rate = rate
-        self.dropout = dropout
-        self.seed = seed
+        self.C = C
 
     def fit(self, cues: Cues, labels: np.ndarray, label_count: int) -> Self:
-        self.vocabulary_ = cues.frequent(self.least)
-        matrix, random = cues.matrix(self.vocabulary_), np.random.default_rng(self.seed)
-        weights = np.zeros((len(self.vocabulary_), label_count), np.float32)
-        squares = np.full_like(weights, 0.1)
-        for _ in range(self.epochs):
-            kept = random.random(matrix.nnz, np.float32) >= self.dropout
-            rows = matrix.indptr, matrix.indices, kept, labels.astype(np.int64), random.permutation(len(labels))
-            _adagrad_epoch(*rows, weights, squares, np.float32(self.rate), np.float32(1 / (1 - self.dropout)))
+        from sklearn.linear_model import LogisticRegression
+
+        self.vocabulary_ = cues.frequent(self.least if len(labels) > _FEW_ROWS else 1)
+        # Each label gets one more row, of the cues that all rows share: a pseudocount, so that none is missing.
+        shared = Cues(np.tile(cues.frequent(len(labels)), label_count), np.zeros(label_count, int))
+        shared.counts[:] = len(shared.codes) // label_count
+        weights = np.zeros((len(self.vocabulary_), label_count))
+        if label_count > 1:
+            model = LogisticRegression(C=self.C, fit_intercept=False, max_iter=_ROUNDS)
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of few rounds, or few rows
+                model.fit(Cues.joined([cues, shared]).matrix(self.vocabulary_), np.append(labels, range(label_count)))
+            weights[:, -len(model.coef_) :] = model.coef_.T  # of two labels, only the second has weights
         self.weights_ = weights.astype(np.float16)
+        vars(self).pop("_wide_weights", None)
         return self
 
     def scores(self, cues: Cues) -> np.ndarray:
         """Rows × labels: the sum of each row's weights."""
-        return (cues.matrix(self.vocabulary_) @ self.weights_.astype(np.float32)).astype(float)
+        return (cues.matrix(self.vocabulary_) @ self._wide_weights).astype(float)
+
+    @cached_property
+    def _wide_weights(self) -> np.ndarray:
+        return self.weights_.astype(np.float32)
 
 
-@kernel
-def _adagrad_epoch(
-    ends: np.ndarray,
-    columns: np.ndarray,
-    kept: np.ndarray,
-    labels: np.ndarray,
-    order: np.ndarray,
-    weights: np.ndarray,
-    squares: np.ndarray,
-    rate: np.float32,
-    scale: np.float32,
-) -> None:
-    count = weights.shape[1]
-    gradient = np.empty(count, np.float32)
-    for row in order:
-        gradient[:] = 0.0
-        for at in range(ends[row], ends[row + 1]):
-            if kept[at]:
-                for label in range(count):
-                    gradient[label] += scale * weights[columns[at], label]
-        peak = gradient.max()
-        for label in range(count):
-            gradient[label] = np.exp(gradient[label] - peak)
-        gradient /= gradient.sum()
-        gradient[labels[row]] -= 1.0
-        for at in range(ends[row], ends[row + 1]):
-            if kept[at]:
-                column = columns[at]
-                for label in range(count):
-                    squares[column, label] += gradient[label] * gradient[label]
-                    weights[column, label] -= rate * gradient[label] / np.sqrt(squares[column, label])
+@migration("text.CueModel", format=1)
+def _cue_model(state: dict[str, Any]) -> CueModel:
+    return CueModel.from_state({name: state[name] for name in ("least", "vocabulary_", "weights_")})

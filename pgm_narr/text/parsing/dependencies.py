@@ -1,19 +1,23 @@
 """Parse plain text with spaCy, and reshape its trees to Universal Dependencies, which CoNLL-U corpora use."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
+from pgm_narr.core.parallel import batches
 from pgm_narr.text.parsing.parser import load_parser
-from pgm_narr.text.parsing.words import Parse, Word
-from pgm_narr.text.sentences import plain, split_paragraphs, split_sentences
+from pgm_narr.text.parsing.words import LIST_ITEM, Parse, Word
+from pgm_narr.text.sentences import Sentence, plain, read_sentences, split_paragraphs
 
-_STRETCH = re.compile(
-    r"\S.{0,1998}(?=\s|$)|\S{1,2000}", re.DOTALL
-)  # the parser's memory grows with a sentence's length
-_PIECE = re.compile(r"\S+")
+_LONGEST_SENTENCE = 400  # words; the parser's memory grows with a sentence's length
+_PIECE = re.compile(r"\S{1,200}")  # the tokenizer's time grows with the square of a piece's length
+_ITEM_NUMBER = re.compile(r"\(?(?:\d{1,3}|[IVX]{1,5})[.)](?!\S)")
+_CLOSES_UP = re.compile(r"[.,;:!?%)\]…”]+|['’](?:s|re|ve|d|ll|m)|n['’]t|[-/]", re.IGNORECASE)
+_OPENS = ("(", "[", "“", "$", "-", "/")
 _RENAMED = {
     "ROOT": "root",
     "acomp": "xcomp",
@@ -42,16 +46,85 @@ _RENAMED = {
 _NOMINAL = ("NOUN", "PROPN", "PRON", "NUM")
 
 
+class Token(NamedTuple):
+    """A word that is not parsed yet, and its characters in the text."""
+
+    form: str
+    start: int
+    end: int
+    joined: bool = False
+    paragraph: int = 0
+    speaker: str | None = None
+
+
 def parse_text(text: str) -> Parse:
     """The words of an English text. Their places are characters of `text` as it was given."""
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}")
     limits.check("FILE_BYTES", len(text), "the text's length")
+    paragraphs = [start for start, _ in split_paragraphs(text)]
+
+    def tokens(sentence: Sentence) -> list[Token]:
+        places, paragraph = sentence.places.tolist(), bisect_right(paragraphs, sentence.start) - 1
+        return [
+            Token(form, places[first], places[last - 1] + 1, joined, paragraph)
+            for form, first, last, joined, *_ in tokenize(sentence.text)
+        ]
+
+    return parse_tokens(text, map(tokens, read_sentences(text)))
+
+
+def tokenize(text: str) -> Iterator[Token]:
+    """The words of a sentence or clause. The number of a list's item is one word, with its stop."""
+    flat, tokenizer = plain(text), load_parser().tokenizer
+    if not flat.strip():
+        flat = text.encode(errors="replace").decode()  # a masked clause is all underscores
+    number, done = _ITEM_NUMBER.match(flat), -1
+    if number:
+        yield Token(number[0], 0, number.end())
+    for piece in _PIECE.finditer(flat, number.end() if number else 0):
+        for token in tokenizer(piece[0]):
+            start = piece.start() + token.idx
+            yield Token(token.text, start, start + len(token), start == done)
+            done = start + len(token)
+
+
+def closed_up(tokens: Sequence[Token]) -> list[Token]:
+    """Tokens that were written with spaces between them, joined as print would join them."""
+    joined, quoted = list(tokens[:1]), bool(tokens) and tokens[0].form == '"'
+    for before, token in pairwise(tokens):
+        closes = quoted if token.form == '"' else bool(_CLOSES_UP.fullmatch(token.form))
+        opened = quoted if before.form == '"' else before.form in _OPENS
+        joined.append(token._replace(joined=token.joined or closes or opened))
+        quoted ^= token.form == '"'
+    return joined
+
+
+def parse_tokens(text: str, sentences: Iterable[Sequence[Token]], may_split: bool = True) -> Parse:
+    """One word for each token, in order. With `may_split` the parser may end a sentence sooner than it was told."""
+    parser = load_parser()
+    from spacy.tokens import Doc
+
+    def unparsed(tokens: Sequence[Token]) -> tuple[Any, Sequence[Token]]:
+        told = tokens[_is_numbered(tokens) :]
+        forms = [plain(token.form).strip() or "_" for token in told]
+        spaces = [not token.joined for token in told[1:]] + [False]
+        starts = [True] + [None if may_split else False] * (len(told) - 1)
+        return Doc(parser.vocab, words=forms, spaces=spaces, sent_starts=starts), tokens
+
     parse, sentence = Parse(text), 0
-    for doc, (places, paragraph) in load_parser().pipe(_stretches(text), as_tuples=True, batch_size=64):
+    stretches = (stretch for tokens in sentences for stretch in batches(tokens, _LONGEST_SENTENCE))
+    for doc, tokens in parser.pipe(map(unparsed, stretches), as_tuples=True, batch_size=64):
+        numbered = _is_numbered(tokens)
         for span in doc.sents:
-            words = [_word(token, span.start, places, sentence, paragraph) for token in span]
+            words = [_word(each, span.start, tokens[each.i + numbered], sentence) for each in span]
             _to_universal(words)
+            if numbered and not span.start:
+                root = len(parse.words) + 1 + span.root.i
+                form, start, end, _, paragraph, speaker = tokens[0]
+                parse.words.append(
+                    Word(form, form, "X", LIST_ITEM, root, "discourse", start, end, sentence, paragraph, speaker)
+                )
             for word in words:
                 word.head += len(parse.words) if word.head >= 0 else 0
             parse.words += words
@@ -59,23 +132,14 @@ def parse_text(text: str) -> Parse:
     return parse
 
 
-def _stretches(text: str) -> Iterator[tuple[str, tuple[list[int], int]]]:
-    """Each sentence with single spaces, the place in `text` of each of its characters, and its paragraph."""
-    flat = plain(text).encode(errors="replace").decode()  # a lone surrogate would crash the tokenizer
-    for paragraph, (offset, end) in enumerate(split_paragraphs(text)):
-        for start, stop in split_sentences(text[offset:end]):
-            for stretch in _STRETCH.finditer(flat, offset + start, offset + stop):
-                pieces = list(_PIECE.finditer(flat, *stretch.span()))
-                places = [place for piece in pieces for place in range(piece.start(), piece.end() + 1)]
-                yield " ".join(piece[0] for piece in pieces), (places, paragraph)
+def _is_numbered(tokens: Sequence[Token]) -> bool:
+    return len(tokens) > 1 and bool(_ITEM_NUMBER.fullmatch(tokens[0].form))
 
 
-def _word(token: Any, first: int, places: list[int], sentence: int, paragraph: int) -> Word:
-    head = -1 if token.head.i == token.i else token.head.i - first
-    start, end = places[token.idx], places[token.idx + len(token) - 1] + 1
-    return Word(
-        token.text, token.lemma_.lower(), token.pos_, token.tag_, head, token.dep_, start, end, sentence, paragraph
-    )
+def _word(parsed: Any, first: int, token: Token, sentence: int) -> Word:
+    head = -1 if parsed.head.i == parsed.i else parsed.head.i - first
+    analysis = parsed.lemma_.lower(), parsed.pos_, parsed.tag_, head, parsed.dep_
+    return Word(token.form, *analysis, token.start, token.end, sentence, token.paragraph, token.speaker, token.joined)
 
 
 def _to_universal(words: list[Word]) -> None:

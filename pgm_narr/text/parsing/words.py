@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+LIST_ITEM = "LS"  # the tag of an item's number
+
 
 @dataclass(slots=True)
 class Word:
@@ -19,6 +21,7 @@ class Word:
     sentence: int = 0
     paragraph: int = 0
     speaker: str | None = None
+    joined: bool = False  # in print it follows the word before it with no space
 
     @property
     def base_role(self) -> str:

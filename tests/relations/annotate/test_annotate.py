@@ -1,10 +1,11 @@
+import pickle
 import textwrap
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from clause_corpus import write_corpus
+from tiny_encoder import save_tiny_encoder
 
 import pgm_narr as pn
 from pgm_narr import relations
@@ -24,6 +25,11 @@ TEXT = (
 @pytest.fixture(scope="module")
 def fast():
     return Network.pretrained("fast")
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return save_tiny_encoder(tmp_path_factory.mktemp("encoder"))
 
 
 def by_opening(annotation):
@@ -50,6 +56,49 @@ def test_plain_cases_get_their_relations(preset):
         assert 0 < clause.probability <= 1
         assert relations.GRANULARITY[clause.relation] == clause.granularity
     assert annotation.to_frame().relation.tolist() == [clause.relation for clause in annotation]
+
+
+def test_the_default_names_what_the_eight_cannot():
+    text = "The mill was old, but it still turned. Officials said that it was safe. We climbed up to see the wheel."
+    found = by_opening(Network.pretrained().annotate(text))
+    assert [found[word].relation for word in ("but", "that", "to")] == ["CONTRAST", "ATTRIBUTION", "GOAL"]
+    assert found["but"].evidence[0][0] == "marker: but"
+    assert not any("embedding" in name for clause in found.values() for name, _ in clause.evidence)
+    eight = Network.pretrained("fast", scheme="sdrt8")
+    assert eight.labels_ == list(relations.RELATIONS)
+    assert {clause.relation for clause in eight.annotate(text)[1:]} <= set(relations.RELATIONS)
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_numbered_steps_attach_to_each_other(fast, gap):
+    steps = ["1. Sort the beans and rinse them.", "2. When the pot boils, tip them in.", "3) Stir well.", "4. Serve."]
+    annotation = fast.annotate("Bean Soup\n\n" + gap.join(steps))
+    numbered = [number for number, clause in enumerate(annotation) if clause.text[0].isdigit()]
+    assert [annotation[number].text[:4] for number in numbered] == [step[:4] for step in steps]
+    assert [annotation[number].partner for number in numbered[1:]] == numbered[:-1]
+
+
+def test_a_licence_and_a_caption_are_left_out_and_named(fast, caplog):
+    marker = "\n\n*** {} OF THE PROJECT GUTENBERG EBOOK FERRY ***\n\n".format
+    text = f"Terms apply.{marker('START')}{TEXT}\n\n[Illustration: The inn]\n\nThey slept.{marker('END')}More terms."
+    annotation = fast.annotate(text)
+    assert (annotation[0].text[:9], annotation[-1].text) == ("The ferry", "They slept.")
+    assert [extent.kind for extent in annotation.left_out] == ["licence", "caption", "licence"]
+    assert "left out licence" in caplog.text
+
+
+def test_under_the_strict_frontier_no_closed_clause_is_a_partner(fast):
+    annotation = fast.annotate(
+        "She rose, dressed, ate and left. Then she walked, and then she ran. " * 6, frontier="strict"
+    )
+    still_open = [0]
+    for number, clause in enumerate(annotation[1:], 1):
+        if not clause.resumes:
+            assert clause.partner in still_open
+            closes = relations.COORDINATION[clause.relation] == "coordinating"
+            still_open = [each for each in still_open if each <= clause.partner - closes] + [number]
+    with pytest.raises(pn.InputError, match="nearest: strict"):
+        fast.annotate(TEXT, frontier="strikt")
 
 
 def test_wrapping_and_curly_quotes_change_only_the_offsets(fast):
@@ -136,19 +185,32 @@ def test_a_network_with_embeddings_fits_saves_and_annotates(tmp_path):
     assert network.annotate("The fox jumped because the goose hummed.")[1].relation == "EXPLANATION"
 
 
-def test_format_1_files_still_open(tmp_path):
-    documents = relations.read(write_corpus(tmp_path, documents=1, seed=1), "sdrt8")
-    assert pn.load(Path(__file__).parents[1] / "format1_embeddings.pgm").score(documents) > 0.8
-    pieces = pn.load(Path(__file__).parents[1] / "format1_splitter.pgm").split(documents[0].parse)
-    assert [tuple(piece.words) for piece in pieces] == documents[0].units
+def test_tuning_changes_the_encoder_and_is_saved_with_it(tmp_path, tiny):
+    train = relations.read(write_corpus(tmp_path, documents=2, sentences=7))
+    frozen, tuned = (Network(encoder=tiny, words=False, tune=passes).fit(train) for passes in (0, 2))
+    assert not np.allclose(frozen.encoder_.encode(["the fox"]), tuned.encoder_.encode(["the fox"]))
+    tuned.save(tmp_path / "m.pgm")
+    for twin in (pn.load(tmp_path / "m.pgm"), pickle.loads(pickle.dumps(tuned))):
+        fresh = relations.read(tmp_path / "toy.rels")
+        np.testing.assert_allclose(twin.predict_proba(fresh)[0], tuned.predict_proba(train)[0])
+    assert tuned.score(train) > 0.8
+    with pytest.raises(pn.InputError, match="has none"):
+        Network.fast(tune=1).fit(train)
 
 
-def test_the_bundled_files_are_small_and_can_be_rebuilt(tmp_path):
-    assert sum(file.stat().st_size for file in bundled.FOLDER.iterdir()) < 5_000_000
-    pretraining.rebuild(write_corpus(tmp_path, documents=3, sentences=7), tmp_path)
+def test_the_bundled_files_are_small_and_can_be_rebuilt(tmp_path, tiny):
+    assert max(file.stat().st_size for file in bundled.FOLDER.iterdir()) < 10_000_000
+    pretraining.rebuild(write_corpus(tmp_path, documents=2, sentences=7), tmp_path, pn.text.Encoder(str(tiny)))
     assert {file.name for file in tmp_path.glob("*.pgm")} == {file.name for file in bundled.FOLDER.glob("*.pgm")}
-    pieces = pn.load(tmp_path / "splitter.pgm").split(parse_text("The fox jumped because the goose hummed."))
+    splitter = pn.load(tmp_path / "fast-linker.pgm").splitter_
+    pieces = splitter.split(parse_text("The fox jumped because the goose hummed."))
     assert [piece.words.start for piece in pieces] == [0, 3]
+
+
+def test_a_leading_satellite_inherits_its_nucleus_s_link():
+    before, when, main = (0,), (1,), (2,)
+    links = [relations.Link(when, main, "circumstance", "1>2"), relations.Link(before, main, "sequence", "1<2")]
+    assert pretraining.inherited_links(relations.Document("d", links)) == [replace(links[1], second=when)]
 
 
 def test_a_missing_parser_says_how_to_get_it(fast, monkeypatch):

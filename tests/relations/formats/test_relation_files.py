@@ -162,13 +162,42 @@ def test_a_fault_is_named_with_its_line(tmp_path, rels, conllu, message):
         relations.read(write_pair(tmp_path, rels, conllu), "sdrt8")
 
 
-def test_missing_parses_and_a_misspelt_scheme(tmp_path):
-    path = write_corpus(tmp_path)
-    with pytest.raises(pn.InputError, match="nearest: sdrt8"):
-        relations.read(path, "sdrt")
-    path.with_suffix(".conllu").unlink()
-    with pytest.raises(pn.InputError, match=r"toy\.conllu"):
-        relations.read(path)
+def test_a_misspelt_scheme(tmp_path):
+    with pytest.raises(pn.InputError, match="nearest: sdrt, sdrt8"):
+        relations.read(write_corpus(tmp_path), "sdrt9")
+
+
+@pytest.mark.parametrize(
+    ("row", "eight", "every"),
+    [
+        ("1>2 Explanation", ["EXPLANATION"], "EXPLANATION"),
+        ("1<2 Explanation", ["RESULT"], "RESULT"),
+        ("1<2 Result", ["EXPLANATION"], "EXPLANATION"),
+        ("1<2 Conditional", [], "CONDITION"),
+        ("1<2 Narration", [], "FLASHBACK"),
+        ("1<2 Elaboration", [], "ELABORATION"),
+        ("1>2 Question_answer_pair", [], "QUESTION-ANSWER"),
+        ("1<2 result", ["RESULT"], "RESULT"),
+        ("1<2 EXPLANATION", ["EXPLANATION"], "EXPLANATION"),
+        ("1>2 adversative-concession", [], "CONTRAST"),
+        ("1<2 joint-other", [], "CONTINUATION"),
+    ],
+)
+def test_a_label_is_read_with_its_own_corpus_s_arrow(tmp_path, row, eight, every):
+    assert read_rows(tmp_path, f"d 1-3 4-8 {row} _")[0].relations == eight
+    assert read_rows(tmp_path, f"d 1-3 4-8 {row} _", scheme="sdrt")[0].relations == [every]
+
+
+@pytest.mark.parametrize("label", ["cause-result", "elaboration-additional-e", "consequence-s", "explanation-arg"])
+def test_another_corpus_s_label_is_no_slip(tmp_path, caplog, label):
+    assert read_rows(tmp_path, f"d 1-3 4-8 1<2 {label} _", scheme="sdrt")[0].links == []
+    assert f"no counterpart in SDRT: {label} (1)" in caplog.text
+
+
+def test_a_row_is_masked_by_its_own_text_whatever_the_parses_show(tmp_path):
+    conllu = "\n".join(["# newdoc id = d", word(1, "do", "AUX", "VB", 0, "root"), word(2, "n't", "X", "RB", 1, "dep")])
+    rels = "doc\tunit1_toks\tunit2_toks\tunit1_txt\tunit2_txt\tlabel\nd\t1\t2\t__\t___\tjoint"
+    assert relations.read(write_pair(tmp_path, rels, conllu))[0].links[0].masked
 
 
 def as_arff(table):
@@ -195,7 +224,6 @@ def as_arff(table):
         ("t.csv", lambda text: "\ufeffStudy 1\n\n" + text.replace(",", ";").replace("0.", "0,")),
         ("t.tsv", lambda text: text.replace(",", "\t").replace("clause_type", " Clause Type ")),
         ("t.csv", lambda text: text.replace("past", " Past", 3).replace("NARRATION", "Narration", 2)),
-        ("t.csv", lambda text: text + "Total,,,,,,\n"),
         ("t.arff", lambda text: as_arff(text).replace("' %", "'\xa0%")),
         ("t.csv", lambda text: text.replace("maintained", "=").replace("positive", "+")),
     ],
@@ -232,13 +260,24 @@ def test_a_column_is_neither_taken_nor_dropped_unasked(tmp_path):
         ("t.arff", as_arff(feature_table().replace(",past", "", 1)), "line 12: 6 values for 7"),
         ("t.arff", as_arff(feature_table().replace("past", "'past", 1)), "line 12: the quotes"),
         ("t.arff", as_arff("\n{0 a}"), "sparse"),
+        ("t.arff", as_arff(feature_table(1)).replace(" % the only one", ", {0.5}"), "line 12: the weight '0.5'"),
+        ("t.csv", feature_table() + "Total,,,,,27,\n", "line 62.*row of totals"),
+        ("t.csv", feature_table() + "Total,60,,,,,\n", "line 62.*row of totals"),
+        ("t.csv", "relation,sequence\nRESULT,1\nTotal,1\n", "line 3.*row of totals"),
+        ("t.csv", "document,relation,tense\nFox,RESULT,past\nfox,RESULT,past\n", "line 3.*only in case"),
+        ("t.csv", "relation,clause\nRESULT,so they all went back home\n", "holds text.*name it `text`"),
     ],
-    ids=range(6),
+    ids=range(12),
 )
 def test_a_fault_in_a_table_is_named(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(pn.InputError, match=message):
         relations.read(tmp_path / name)
+
+
+def test_arff_weights_count_rows_and_escapes_are_read():
+    table = parse_arff("@attribute a string\n@data\n'x\\ny', {2} % twice\n'{3}'\nz {0}\nw,{1.0}", "x")
+    assert table.columns == {"a": ("x\ny", "x\ny", "{3}", "w")}
 
 
 @seeded
@@ -279,12 +318,20 @@ def test_public_corpora_have_their_known_sizes():
     dev = relations.read(folder / "eng.erst.gum_dev.rels")
     links = [link for document in dev for link in document.links]
     assert (len(links), len({link.relation for link in links})) == (3708, 17)
+    assert sum(link.masked for link in links) == 252
     assert {document.mode for document in dev if any(link.masked for link in document.links)} == {"reddit"}
     eight = [
         each for part in ("train", "dev") for each in relations.read(folder / f"eng.erst.gum_{part}.rels", "sdrt8")
     ]
     five = [document for document in eight if document.mode in MODE_OF_GENRE.values()]
     assert (len(five), sum(len(document.links) for document in five)) == (79, 4791)
+
+
+def test_every_relation_of_the_public_corpora_has_a_counterpart(caplog):
+    for name in ("eng.erst.gum_dev.rels", "eng.sdrt.stac_dev.rels"):
+        documents = relations.read(data_folder("disrpt") / name, "sdrt")
+        assert {relation for document in documents for relation in document.relations} <= set(relations.GRANULARITY)
+    assert "no counterpart" not in caplog.text
 
 
 def test_parses_agree_with_the_conllu_library():

@@ -1,0 +1,136 @@
+"""A table that has its clauses' text: the rows are parsed, and keep their cuts."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.io.tables import MISSING, Sheet, fold
+from pgm_narr.relations import schemes
+from pgm_narr.relations.documents import Document, Link, join_resumed
+from pgm_narr.relations.formats.cuts import Cut, parse_cuts
+
+TEXT = ("text", "clause text")
+_ROLES = ("partner", "partner text", "resumes", "paragraph", "speaker", "file")
+_NUMBER = ("clause", "id", "number", "clause id", "clause number")
+_OF_OUR_OUTPUT = ("start", "end", "line", "probability", "runners up", "evidence", "gold")  # which nothing reads
+log = logging.getLogger(__name__)
+
+
+class _Row(NamedTuple):
+    cells: dict[str, str]  # by role; a missing value is ""
+    link: Link
+    place: str
+
+
+def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
+    """The columns that are about the text and no features of it; none if the table has no text."""
+    text = table.find(*TEXT)
+    if text is None:
+        return {}
+    if fold(text) in map(fold, features):
+        raise InputError(f"{table.source}: column {text!r} is parsed as text, so it cannot be named under `features`")
+    roles = {role: table.find(role) for role in (*_ROLES, *_OF_OUR_OUTPUT) if role not in map(fold, features)}
+    number = table.find(*_NUMBER)
+    if number and (fold(number) != "clause" or table.is_numeric(number)):  # else it is the clause's type
+        roles["number"] = number
+    return {role: column for role, column in roles.items() if column} | {"text": text}
+
+
+def clause_documents(
+    table: Sheet, roles: dict[str, str], names: list[str], links: list[Link], scheme: str | None
+) -> list[Document]:
+    """`names` and `links` have each row's document, and what it says but for its clauses."""
+    columns = {role: table.text(column) for role, column in roles.items()}
+    rows_of = defaultdict[tuple[str, str], list[_Row]](list)
+    for row, (name, link) in enumerate(zip(names, links, strict=True)):
+        cells = defaultdict(str, {role: column[row] for role, column in columns.items()})
+        if not cells["text"]:
+            raise InputError(f"{table.place(row, roles['text'])}: empty; every row needs its clause's text")
+        for role in ("number", "partner", "paragraph", "speaker"):
+            cells[role] = "" if cells[role].lower() in (*MISSING, "_", "none") else cells[role].removesuffix(".0")
+        rows_of[cells["file"], name].append(_Row(cells, link, table.place(row)))
+    is_repeated = len({name for _, name in rows_of}) < len(rows_of)
+    documents = [
+        _document(f"{file}: {name}" if is_repeated else name, rows, scheme, table.source)
+        for (file, name), rows in rows_of.items()
+    ]
+    if dropped := sum(link.relation == schemes.DROPPED for link in links):
+        log.warning("%s: %d rows have a relation outside the scheme; they are read as text only", table.source, dropped)
+    return documents
+
+
+def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> Document:
+    numbers = _numbers(rows)
+    cuts = _cuts(rows, numbers)
+    place_of = {number: place for place, number in enumerate(cuts)}
+    parse, pieces = parse_cuts(list(cuts.values()))
+    found, resumed = [], {}
+    for row, number in zip(rows, numbers, strict=True):
+        own, partner = place_of[number], _partner(row, number, place_of)
+        if row.cells["resumes"].lower() in ("true", "1", "yes") or row.link.relation == schemes.SAME_UNIT:
+            if partner is None:
+                raise InputError(f"{row.place}: a row that resumes a clause needs its earlier part as partner")
+            resumed[own] = partner
+        elif own and row.link.relation not in (schemes.START, schemes.DROPPED):
+            found.append((row.link, own, partner))
+        elif row.link.relation not in (None, schemes.START, schemes.DROPPED):
+            log.warning("%s: a first clause has no partner, so its %s is not read", row.place, row.link.relation)
+    units = join_resumed(pieces, resumed)
+    links = [
+        replace(
+            link,
+            first=units[own - 1 if partner is None else partner],
+            second=units[own],
+            features={node: value for node, value in link.features.items() if value is not None},
+            partner_known=partner is not None,
+        )
+        for link, own, partner in found
+    ]
+    return Document(name, links, parse, schemes.mode_of(name), sorted(set(units)), scheme, source)
+
+
+def _numbers(rows: Sequence[_Row]) -> list[str]:
+    """What the partners call each row. Without a column for it, the partners show whether they count from 0 or 1."""
+    if any(row.cells["number"] for row in rows):
+        if bare := [row for row in rows if not row.cells["number"]]:
+            raise InputError(f"{bare[0].place}: the clause has no number, and others have")
+        return [row.cells["number"] for row in rows]
+    partners = [row.cells["partner"] for row in rows]
+    from_1 = any(partner == str(place) for place, partner in enumerate(partners) if place)
+    if not from_1 and "0" not in partners[1:] and any(partner.isdecimal() for partner in partners[1:]):
+        raise InputError(f"{rows[0].place}: partners may count from 0 or from 1; number the rows in a column `clause`")
+    return [str(place + from_1) for place in range(len(rows))]
+
+
+def _cuts(rows: Sequence[_Row], numbers: list[str]) -> dict[str, Cut]:
+    """Each clause by its number, in the text's order. A clause may have several rows, or be only a `partner_text`."""
+    cuts: dict[str, Cut] = {}
+    for row, number in zip(rows, numbers, strict=True):
+        cut = Cut(row.cells["text"], row.cells["paragraph"] or None, row.cells["speaker"] or None)
+        if cuts.setdefault(number, cut).text != cut.text:
+            raise InputError(f"{row.place}: a second clause with the number {number!r:.30}")
+    for row in rows:
+        if row.cells["partner"] and row.cells["partner text"]:
+            cuts.setdefault(row.cells["partner"], Cut(row.cells["partner text"]))
+    order = sorted(cuts, key=int) if all(number.isdecimal() and len(number) < 10 for number in cuts) else list(cuts)
+    paragraph = None  # it need be named only where it begins
+    for number in order:
+        paragraph = cuts[number].paragraph or paragraph
+        cuts[number] = cuts.pop(number)._replace(paragraph=paragraph)
+    return cuts
+
+
+def _partner(row: _Row, number: str, place_of: dict[str, int]) -> int | None:
+    partner = row.cells["partner"]
+    if partner in ("", "-1") or (partner == "0" and ("0" not in place_of or not place_of[number])):
+        return None
+    if partner not in place_of:
+        raise unknown("partner", partner, place_of, row.place)
+    if place_of[partner] >= place_of[number]:
+        raise InputError(
+            f"{row.place}: partner {partner:.30} is no earlier clause; put a link in its later clause's row"
+        )
+    return place_of[partner]

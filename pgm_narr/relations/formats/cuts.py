@@ -1,0 +1,44 @@
+"""Parse a text that comes already cut into clauses, and keep the cuts."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_narr.relations.documents import Unit
+from pgm_narr.text.parsing.dependencies import Token, closed_up, parse_tokens, tokenize
+from pgm_narr.text.parsing.words import Parse
+from pgm_narr.text.sentences import read_sentences
+
+
+class Cut(NamedTuple):
+    """A run of text that is not blank. A change of paragraph or speaker begins a paragraph."""
+
+    text: str
+    paragraph: object = None
+    speaker: str | None = None
+
+
+def parse_cuts(cuts: Sequence[Cut]) -> tuple[Parse, list[Unit]]:
+    """The parse of the cuts end to end, and each one's words."""
+    paragraphs, sentences, units = [], [], []
+    offset = count = 0
+    for number, ((_, speaker), members) in enumerate(groupby(cuts, lambda cut: cut[1:])):
+        texts, tokens, at = [" ".join(cut.text.split()) for cut in members], [], offset
+        for text in texts:
+            own = [Token(form, at + a, at + b, joined, number, speaker) for form, a, b, joined, *_ in tokenize(text)]
+            units.append(tuple(range(count, count + len(own))))
+            tokens += own
+            at, count = at + len(text) + 1, count + len(own)
+        paragraphs.append(" ".join(texts))
+        sentences += split_tokens(tokens, paragraphs[-1], offset)
+        offset = at + 1
+    return parse_tokens("\n\n".join(paragraphs), sentences), units
+
+
+def split_tokens(tokens: Sequence[Token], text: str, offset: int = 0) -> list[list[Token]]:
+    """Into the sentences of `text`, which starts at `offset`. No token is left out."""
+    starts = [offset + sentence.start for sentence in read_sentences(text)]
+    cuts = np.searchsorted([token.start for token in tokens], starts[1:]).tolist()
+    return [closed_up(tokens[first:last]) for first, last in zip([0, *cuts], [*cuts, len(tokens)], strict=True)]
