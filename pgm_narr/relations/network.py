@@ -13,7 +13,7 @@ from pgm_narr.bayesnet.rows import as_columns, is_missing, state_numbers
 from pgm_narr.core import checks
 from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.core.estimator import Estimator
+from pgm_narr.core.estimator import Estimator, Predictions
 from pgm_narr.io.files import PathLike
 from pgm_narr.relations import schemes, structures
 from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, resolve_encoder
@@ -242,14 +242,15 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         from the links' own relations, which gives much of the answer away). `method` is "exact" or "pomegranate".
         """
         documents = as_documents(documents)
-        return by_document(documents, self.posterior(self.evidence(documents, granularity, method), node))
+        return Predictions(by_document(documents, self.posterior(self.evidence(documents, granularity, method), node)))
 
     def predict(
         self, documents: Iterable[Document], granularity: Given = None, node: str = RELATION, method: str = "exact"
     ) -> list[list[Any]]:
         """For each document, the most probable relation (or state of another node) of each link, in order."""
         tables = self.predict_proba(documents, node, granularity, method)
-        return [[self.network_.states_[node][best] for best in table.argmax(axis=1).tolist()] for table in tables]
+        states = self.network_.states_[node]
+        return Predictions([states[best] for best in table.argmax(axis=1).tolist()] for table in tables)
 
     def predict_granularity(self, documents: Iterable[Document]) -> list[list[str]]:
         return self.predict(documents, node=GRANULARITY)

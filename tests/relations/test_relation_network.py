@@ -233,11 +233,12 @@ def test_fitting_is_deterministic_and_pickles(train, unseen, fast):
 
 
 def test_scikit_learn_searches_over_documents(train):
-    from sklearn.model_selection import GridSearchCV, cross_val_score
+    from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 
     search = GridSearchCV(alone(), {"nodes": [["tense"], ["marker"]]}, cv=3).fit(train)
     assert search.best_params_ == {"nodes": ["marker"]}
     gold = [document.relations for document in train]
+    assert list(map(len, cross_val_predict(alone(), train, cv=3))) == list(map(len, gold))
     assert cross_val_score(alone(), train, gold, cv=3).tolist() == cross_val_score(alone(), train, cv=3).tolist()
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pgm_narr.relations.network import Network
 
 _SHOWN = 3
+_LEAST_WEIGHT = 0.05  # a lighter source gives too little to be among those shown
 _LINKS_AT_ONCE = 500
 Gains = defaultdict[str, float]
 
@@ -74,11 +75,13 @@ def _node_gains(network: "Network", evidence: LinkEvidence, contrast: np.ndarray
     def weight(node: str) -> np.ndarray:
         return evidence.weights[source_of(node)][:, 0]
 
-    whole = lead(observed)
+    features = numbers.keys() - {RELATION, GRANULARITY}
+    shown = {node for node in features if weight(node).max(initial=0) > _LEAST_WEIGHT}
+    whole = lead(observed) if shown else 0.0
     return {
         node: (weight(node) * (whole - lead(np.where(np.arange(len(states)) == column, -1, observed)))).tolist()
         for column, node in enumerate(states)
-        if node in numbers and node not in (RELATION, GRANULARITY)
+        if node in shown
     }
 
 
