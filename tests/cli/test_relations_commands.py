@@ -57,7 +57,7 @@ def test_plain_text_from_a_pipe(command, monkeypatch):
 
 
 def test_one_bad_file_is_reported_and_the_others_are_done(command, tmp_path):
-    (tmp_path / "a.txt").write_bytes(b"caf\xe9")
+    (tmp_path / "a.txt").write_text("<html><p>Rain.</p></html>")
     (tmp_path / "b.txt").write_text(TEXT)
     run = command("relations", "tag", tmp_path, "--preset", "fast")
     assert (run.status, len(run.errors)) == (1, 1)

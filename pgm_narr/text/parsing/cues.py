@@ -57,7 +57,10 @@ class Cues(NamedTuple):
 
 
 class CueModel(Estimator, saved_as="text.CueModel"):
-    """Multinomial logistic regression on the cues that at least `least` rows have. `C` is scikit-learn's."""
+    """Multinomial logistic regression on the cues that at least `least` rows have. `C` is scikit-learn's.
+
+    A small corpus keeps all its cues and is held back less, or it would teach nothing.
+    """
 
     def __init__(self, least: int = 3, C: float = 0.02) -> None:
         self.least = least
@@ -72,7 +75,7 @@ class CueModel(Estimator, saved_as="text.CueModel"):
         shared.counts[:] = len(shared.codes) // label_count
         weights = np.zeros((len(self.vocabulary_), label_count))
         if label_count > 1:
-            model = LogisticRegression(C=self.C, fit_intercept=False, max_iter=_ROUNDS)
+            model = LogisticRegression(C=max(self.C, _FEW_ROWS / len(labels)), fit_intercept=False, max_iter=_ROUNDS)
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of few rounds, or few rows
                 model.fit(Cues.joined([cues, shared]).matrix(self.vocabulary_), np.append(labels, range(label_count)))
             weights[:, -len(model.coef_) :] = model.coef_.T  # of two labels, only the second has weights

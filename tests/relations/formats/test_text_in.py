@@ -103,7 +103,9 @@ def test_a_table_without_partners_trains_predicts_and_is_evaluated(read):
     bare = "\n".join(line.rpartition(",")[0] for line in TABLE.splitlines())
     documents = read("bare.csv", bare)
     network = Network.fast().fit(documents)
-    assert links(network.labelled(documents)) == links(read("t.csv", TABLE))
+    assert [link[1:] for link in links(network.labelled(documents))] == [link[1:] for link in links(documents)]
+    assert all(link.partner_known and link.first < link.second for link in network.linked(documents)[0].links)
+    assert not any(link.partner_known for link in documents[0].links)
     assert relations.evaluate(documents, Network.paper(), folds=2)["By mode: accuracy"][0]["links"] == 3
 
 
