@@ -45,8 +45,8 @@ def passages_of(transformer: "Transformer", parse: Parse) -> Iterator[Passage]:
         text, spans = _written(parse.words[max(0, words.start - _LEAD_IN_WORDS) : words.stop])
         ids, places = transformer.pieces([text])[0]
         (starts, ends), (first, last) = np.reshape(places, (-1, 2)).T, np.array(spans[-len(words) :]).T
-        bounds = np.searchsorted(ends, first, side="right"), np.searchsorted(starts, last)
-        yield Passage(words, ids, list(map(range, *(each.tolist() for each in bounds))))
+        lows, highs = np.searchsorted(ends, first, side="right"), np.searchsorted(starts, last)
+        yield Passage(words, ids, [range(low, high) for low, high in zip(lows, highs, strict=True)])
 
 
 def word_states(transformer: "Transformer", passages: Sequence[Passage]) -> "torch.Tensor":
