@@ -51,7 +51,7 @@ def inherited_links(document: Document) -> list[Link]:
     nucleus_of = {link.first: link.second for link in document.links if link.direction == "1>2"}
     links = []
     for unit in nucleus_of.keys() - backward.keys():
-        above, found = unit, []
+        above, found = unit, list[Link]()
         while not found and nucleus_of.get(above, ()) > above:
             above = nucleus_of[above]
             found = [link for link in backward.get(above, ()) if link.first < unit]
