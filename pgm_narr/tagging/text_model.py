@@ -28,7 +28,7 @@ from pgm_narr.text.experts import log_shares
 from pgm_narr.text.language import require_english
 from pgm_narr.text.sentences import read_sentences
 
-WEIGHTS = {"words": 1.0, "correction": 1.0, "markov": 0.4, "knn": 0.2, "rules": 0.1, "cardinality": 0.1}
+WEIGHTS = {"words": 1.0, "correction": 1.0, "markov": 0.6, "knn": 0.2, "rules": 0.1, "cardinality": 0.1}
 _NEIGHBOURS = 25
 _PAIR_EXAMPLES = 20
 _CERTAIN = 12.0  # in log odds

@@ -135,10 +135,13 @@ class _TokenCache:
         return [found[text] for text in texts]
 
     def _encode(self, texts: list[str]) -> Iterator[Tokens]:
+        import torch
+
         transformer = self.transformer
         pieces = transformer.pieces(texts)
         windows = [transformer.cut(each.ids) for each in pieces]
-        states = iter(transformer.states([window for own in windows for window in own]))
+        with torch.no_grad():
+            states = iter(transformer.states([window for own in windows for window in own]))
         before, after = [(0, 0)] * len(transformer.opening), [(0, 0)] * len(transformer.closing)
         for each, own in zip(pieces, windows, strict=True):
             remaining = iter(each.spans)

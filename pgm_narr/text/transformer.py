@@ -14,6 +14,7 @@ from pgm_narr.text import hub
 WINDOW_TOKENS = 256  # a longer text is encoded window by window, so none of it is dropped
 _BATCH_TOKENS = {"cpu": 1024}  # what stays in a processor's cache; other devices take more
 _LENGTH_STEP = 8  # each new shape costs a compilation, so lengths are rounded up
+_TRAINING_LENGTH_STEP = 32  # a backward pass has several times as many shapes
 
 
 class Pieces(NamedTuple):
@@ -46,7 +47,7 @@ class Transformer:
         marked = [self.opening + window + self.closing for window in windows]
         device, padding = self.model.device, getattr(self.model.config, "pad_token_id", None) or 0
         states: dict[int, torch.Tensor] = {}
-        for width, batch in self._batches([len(window) for window in marked]):
+        for width, batch in self._batches([len(window) for window in marked], torch.is_grad_enabled()):
             ids = torch.tensor([marked[index] + [padding] * (width - len(marked[index])) for index in batch])
             mask = torch.arange(width) < torch.tensor([len(marked[index]) for index in batch])[:, None]
             hidden = (model or self.model)(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state
@@ -75,10 +76,11 @@ class Transformer:
         """The tokens in runs that each fit a window."""
         return [ids[start : start + self.room] for start in range(0, max(len(ids), 1), self.room)]
 
-    def _batches(self, lengths: list[int]) -> Iterator[tuple[int, list[int]]]:
+    def _batches(self, lengths: list[int], training: bool) -> Iterator[tuple[int, list[int]]]:
         """Groups of windows, each with the width that they are padded to."""
         longest = self.room + len(self.opening) + len(self.closing)
-        widths = [min(-(-max(length, 1) // _LENGTH_STEP) * _LENGTH_STEP, longest) for length in lengths]
+        step = _TRAINING_LENGTH_STEP if training else _LENGTH_STEP
+        widths = [min(-(-max(length, 1) // step) * step, longest) for length in lengths]
         for width, group in groupby(sorted(range(len(widths)), key=widths.__getitem__), widths.__getitem__):
             indices, size = list(group), _BATCH_TOKENS.get(self.model.device.type, 16_384) // width
             for start in range(0, len(indices), size):

@@ -18,7 +18,7 @@ from pgm_narr.tagging.story import NONE
 from pgm_narr.text.books import Tale
 
 RUNNERS_UP = 3
-_OPENS_MOVE = -0.8  # the least log odds
+_OPENS_MOVE = -1.6  # the least log odds
 _SHORTEST_MOVE = 3  # spans
 
 
