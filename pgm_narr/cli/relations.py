@@ -52,7 +52,7 @@ class Frontier(StrEnum):
 
 TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "rels", "rsd"])  # type: ignore[misc]
 FrontierOption = Annotated[Frontier, typer.Option(help="Which clauses may be a partner; strict is SDRT's own rule.")]
-TuneOption = Annotated[int, typer.Option(help="Passes in which the encoder is trained too: slower, more accurate.")]
+TuneOption = Annotated[int, typer.Option(help="Passes in which the encoder is trained too; several times slower.")]
 LabelledArgument = Annotated[
     list[Path], typer.Argument(help="Tables of clauses or features, .rels files, RST trees, or folders.")
 ]

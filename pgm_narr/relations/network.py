@@ -46,7 +46,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
     `nodes`: the observed nodes to use; by default all that have values. `extra` adds nodes, each a function of a
     document and a link. `grouping`: "granularity", "coordination", a mapping from relations to groups, or None.
     `words` and `encoder` (a hub name, a folder, an `Encoder` or None) switch on the two kinds of soft evidence.
-    `tune` is a number of passes in which the encoder itself is trained too, which is slower and more accurate.
+    `tune` is a number of passes in which the encoder itself is trained too, which is several times slower.
     """
 
     def __init__(
