@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pgm_narr.core import display, limits
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 sys.modules[f"{__name__}.limits"] = limits  # its public name, for `import pgm_narr.limits`
 display.loaders.append(lambda: import_module(f"{__name__}.plot.notebook"))

@@ -57,6 +57,7 @@ def test_it_finds_the_plot_of_a_tale_it_never_saw(annotation):
     assert "married" in found["W"]
     assert not any("weather turned cold" in span.text for span in annotation)
     assert annotation.formula.startswith("α ")
+    assert "|" not in Tagger.pretrained().annotate(TALE).formula
     assert "H J I K ↓" in annotation.formula
 
 
@@ -134,10 +135,10 @@ def test_modern_prose_needs_no_focus_or_position(tagger):
     assert list(map(len, tagger.predict([Story("none", []), blank, story]))) == [0, 3, 8]
 
 
-def test_the_focus_tells_two_functions_of_one_sentence_apart(tagger):
+def test_the_focus_tells_two_functions_of_one_sentence_apart():
     text = "He defeated the dragon and married the princess."
     for focus, label in (("defeated", "I"), ("marry princess", "W")):
-        (words, *_) = tagger.compile(Story("s", [Segment(text, focus=focus)])).factors
+        (words, *_) = Tagger.pretrained().compile(Story("s", [Segment(text, focus=focus)])).factors
         assert propp.FUNCTIONS[words.scores.argmax()] == label
 
 
@@ -338,5 +339,6 @@ def test_a_span_covers_only_what_tells_its_function():
     (tale,) = [each for each in propp.labelled_tales("dev", data_folder("tales")) if each.id == "magnus-18"]
     spans = Tagger.pretrained().annotate(tale.text)
     assert {"W", "gamma", "delta"} <= {each.label for each in spans if each.start < len(tale.text) / 3}
-    assert all(len(pn.text.split_sentences(each.text)) == 1 for each in spans)
+    sentences = spans.tales[0].sentences
+    assert all(any(start <= each.start and each.end <= end for start, end in sentences) for each in spans)
     assert spans[-1].move > 1

@@ -94,12 +94,14 @@ def _spans(request: Request, prepared: Prepared, tale: TaggedTale, scheme: Schem
     """The spans of a sentence fill it, and never overlap."""
     phrases = prepared.phrases
     told = [phrase for phrase, label in enumerate(tale.labels) if label != NONE]
-    move, in_move = 1, 0
+    move, ranks = 1, list[int]()  # the places in the scheme's order of this move's labels
     for sentence, group in groupby(told, phrases.sentence_of.__getitem__):
         own = [next(run) for _, run in groupby(group, tale.labels.__getitem__)]
-        if in_move >= _SHORTEST_MOVE and prepared.moves[sentence] > _OPENS_MOVE:
-            move, in_move = move + 1, 0
-        in_move += len(own)
+        new = [scheme.labels.index(tale.labels[phrase]) for phrase in own]
+        goes_back = len(ranks) >= _SHORTEST_MOVE and min(new) < max(ranks)
+        if goes_back and prepared.moves[sentence] > _OPENS_MOVE:
+            move, ranks = move + 1, []
+        ranks += new
         starts = [tale.sentences[sentence][0], *(tale.phrases[phrase][0] for phrase in own[1:])]
         ends = [*(tale.phrases[phrase - 1][1] for phrase in own[1:]), tale.sentences[sentence][1]]
         for phrase, start, end in zip(own, starts, ends, strict=True):

@@ -46,7 +46,7 @@ def passages_of(transformer: "Transformer", parse: Parse) -> Iterator[Passage]:
         ids, places = transformer.pieces([text])[0]
         (starts, ends), (first, last) = np.reshape(places, (-1, 2)).T, np.array(spans[-len(words) :]).T
         lows, highs = np.searchsorted(ends, first, side="right"), np.searchsorted(starts, last)
-        yield Passage(words, ids, [range(low, high) for low, high in zip(lows, highs, strict=True)])
+        yield Passage(words, ids, [range(low, high) for low, high in np.column_stack([lows, highs])])
 
 
 def word_states(transformer: "Transformer", passages: Sequence[Passage]) -> "torch.Tensor":
