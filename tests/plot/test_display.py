@@ -36,6 +36,7 @@ def shown(value):
     ids=lambda value: type(value).__name__,
 )
 def test_pictures_show_once_beside_a_short_repr(value):
+    pyplot.close("all")  # what other tests drew
     found = shown(value)
     assert base64.b64decode(found["image/png"]).startswith(b"\x89PNG")
     assert len(found["text/plain"]) < 200
