@@ -1,4 +1,4 @@
-"""Cut text into sentences, phrases and words.
+"""Cut text into sentences and words.
 
 Sentences are cut in the text's canonical form, so its typography moves no boundary. The layout is consulted only
 where there is no punctuation to go by, as after a heading.
@@ -38,9 +38,6 @@ _LINE_BREAK = re.compile(LINE_END)
 _OWN_LINE = re.compile(r"\n(?=[ \t]*+(?:#{1,6}|[*•◦▪]|\d{1,3}[.)])[ \t])|#[ \t][^\n#]*+\n")
 _LONGEST_SENTENCE = 1000  # characters to a stop, on average, beyond which a text counts as unpunctuated
 _SHORT_LINE = 30  # characters
-_PHRASE_BREAK = re.compile(
-    r"""[;:,!?]["”’']?\s+|\s*(?:—|--)\s*|\s[-–]\s+|(?<=\w)\s+(?=(?:and|but|then|so|when|while|until|who)\s)"""
-)
 _WORD = re.compile(r"[^\W_]+")
 _PLAIN = str.maketrans(dict(zip("“”„«»‘’\r\n\t\xa0\ufeff_", '"""""\'\'      ', strict=True)))
 _PLAIN |= dict.fromkeys(range(0xD800, 0xE000), " ")  # halves of characters, which no tokenizer takes
@@ -85,15 +82,6 @@ def split_paragraphs(text: str) -> list[Range]:
     edges = [0, *(edge for gap in PARAGRAPH_BREAK.finditer(text) for edge in gap.span()), len(text)]
     pieces = (_stripped(text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
     return [(start, end) for start, end in pieces if start < end]
-
-
-def split_phrases(text: str, start: int, end: int, least_words: int = 2) -> list[Range]:
-    """A canonical sentence cut at its commas and conjunctions, into pieces that can each tell of one event."""
-    cuts = [start]
-    for found in _PHRASE_BREAK.finditer(text, start, end):
-        if _has_words(text, cuts[-1], found.end(), least_words) and _has_words(text, found.end(), end, least_words):
-            cuts.append(found.end())
-    return [_stripped(text, first, last) for first, last in zip(cuts, [*cuts[1:], end], strict=True)]
 
 
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
@@ -169,10 +157,6 @@ def _laid_out_ends(text: str, traced: Traced, stops: list[int]) -> Iterator[int]
         following = _NEXT_WORD.match(form, cut)
         if following and not following[1].islower():
             yield cut
-
-
-def _has_words(text: str, start: int, end: int, count: int) -> bool:
-    return any(number >= count for number, _ in enumerate(_WORD.finditer(text, start, end), 1))
 
 
 def _stripped(text: str, start: int, end: int) -> Range:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgm_narr.text.sentences import read_sentences, split_paragraphs, split_phrases, split_sentences, split_words
+from pgm_narr.propp.format1.sentences import split_phrases
+from pgm_narr.text.sentences import read_sentences, split_paragraphs, split_sentences, split_words
 
 TALE = [
     "A ferryman lived by a well-known ford with his daughter Zoë and his nephew Anders.",
