@@ -12,7 +12,7 @@ import typer
 
 from pgm_narr import __version__
 from pgm_narr.cli import agree, collection, compare, demo, evaluate, fetch, pretrain, relations, tag, train
-from pgm_narr.cli.common import report
+from pgm_narr.cli.support.common import report
 from pgm_narr.core.errors import PgmNarrError
 
 app = typer.Typer(

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from pgm_narr.cli import choices
-from pgm_narr.cli.common import FormatOption, OutputOption, check_format, check_output, emit_report, say
+from pgm_narr.cli.support import choices
+from pgm_narr.cli.support.common import FormatOption, OutputOption, check_format, check_output, emit_report, say
 
 
 def agree(

@@ -4,8 +4,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgm_narr.cli import choices
-from pgm_narr.cli.common import PageFormat, check_format, check_output, emit, emit_report, progress, say, text_output
+from pgm_narr.cli.support import choices
+from pgm_narr.cli.support.common import (
+    PageFormat,
+    check_format,
+    check_output,
+    emit,
+    emit_report,
+    progress,
+    say,
+    text_output,
+)
 
 if TYPE_CHECKING:
     from pgm_narr.tagging import Collection
@@ -45,7 +54,7 @@ def collection(
 
     Plain text is tagged first; labelled files are taken as they are.
     """
-    from pgm_narr.cli.records import TaleLabeller, is_labelled_file, plain_story
+    from pgm_narr.cli.support.records import TaleLabeller, is_labelled_file, plain_story
     from pgm_narr.tagging import Collection
     from pgm_narr.text.documents import read_text
 

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from pgm_narr.cli.choices import Preset
-from pgm_narr.cli.common import OutputOption, PageFormatOption, say
+from pgm_narr.cli.support.choices import Preset
+from pgm_narr.cli.support.common import OutputOption, PageFormatOption, say
 from pgm_narr.cli.tag import TagFormat, tag
 
 _TALE = Path(__file__).parents[1] / "propp" / "corpus" / "demo.txt"

@@ -2,9 +2,9 @@ from typing import Annotated, Any
 
 import typer
 
-from pgm_narr.cli import choices
-from pgm_narr.cli.choices import Preset
-from pgm_narr.cli.common import (
+from pgm_narr.cli.support import choices
+from pgm_narr.cli.support.choices import Preset
+from pgm_narr.cli.support.common import (
     FormatOption,
     JobsOption,
     OutputOption,

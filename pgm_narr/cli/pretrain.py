@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 import typer
 
-from pgm_narr.cli.choices import Preset
-from pgm_narr.cli.common import FormatOption, check_output, emit_report
+from pgm_narr.cli.support.choices import Preset
+from pgm_narr.cli.support.common import FormatOption, check_output, emit_report
 from pgm_narr.core.errors import InputError
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgm_narr.cli.common import (
+from pgm_narr.cli.support.common import (
     STDIN,
     FormatOption,
     JobsOption,
@@ -28,7 +28,7 @@ from pgm_narr.cli.common import (
     text_output,
     wants_page,
 )
-from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
+from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import expand
 
@@ -111,7 +111,6 @@ def tag(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Give each clause its partner, relation and granularity."""
-    from pgm_narr.cli.corpus_run import CorpusRun
     from pgm_narr.io import tables
     from pgm_narr.plot.clause_sections import Sections
     from pgm_narr.relations.annotate.records import CorpusLines, Labeller, PlainText, is_plain

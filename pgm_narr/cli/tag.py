@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from pgm_narr.cli import choices
-from pgm_narr.cli.common import (
+from pgm_narr.cli.support import choices
+from pgm_narr.cli.support.common import (
     STDIN,
     JobsOption,
     OutputOption,
@@ -27,7 +27,7 @@ from pgm_narr.cli.common import (
     text_output,
     wants_page,
 )
-from pgm_narr.cli.corpus import ResumeOption, model_version, run_corpus
+from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus
 from pgm_narr.core.errors import InputError
 
 TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "marked", "doccano"])  # type: ignore[misc]
@@ -73,8 +73,7 @@ def tag(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Label tales with Propp's functions, or with the labels of your own --model."""
-    from pgm_narr.cli.corpus_run import CorpusRun
-    from pgm_narr.cli.records import TaleLabeller, check_given, is_labelled_file, plain_story, read_for_tagging
+    from pgm_narr.cli.support.records import TaleLabeller, check_given, is_labelled_file, plain_story, read_for_tagging
     from pgm_narr.io import tables
 
     if not paths and sys.stdin.isatty():
@@ -143,7 +142,7 @@ def _form(format: str | None, output: Path | None, by_sentence: bool) -> str:
 
 def _columns(records: Records, files: Sequence[Path], probabilities: bool) -> tuple[Records, list[str]]:
     """The records as they were, and the columns for them: ours, then the user's own."""
-    from pgm_narr.cli.records import is_labelled_file
+    from pgm_narr.cli.support.records import is_labelled_file
 
     records = iter(records)
     first = next(records, {})

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from pgm_narr.cli import choices
-from pgm_narr.cli.common import check_output, progress, say
+from pgm_narr.cli.support import choices
+from pgm_narr.cli.support.common import check_output, progress, say
 from pgm_narr.core.errors import InputError
 
 

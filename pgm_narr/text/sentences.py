@@ -13,8 +13,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_narr.text.asides import LINE_END, PARAGRAPH_BREAK
 from pgm_narr.text.typography import Traced, trace_canonical
+from pgm_narr.text.typography.asides import LINE_END, PARAGRAPH_BREAK
 
 Range = tuple[int, int]
 

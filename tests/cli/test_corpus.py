@@ -4,7 +4,7 @@ import pytest
 from feature_tales import drawn_stories, save_table
 
 from pgm_narr import propp
-from pgm_narr.cli.corpus_run import CorpusRun
+from pgm_narr.cli.support.corpus import CorpusRun
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 

@@ -17,13 +17,13 @@ from pgm_narr.relations.annotate.partners import Choice, choose
 from pgm_narr.relations.documents import Document, Link, join_resumed
 from pgm_narr.relations.evidence import CONTEXT, LinkEvidence
 from pgm_narr.relations.features.inputs import link_vectors
-from pgm_narr.text.asides import Extent, find_asides
 from pgm_narr.text.books import describe_left_out
 from pgm_narr.text.books.gutenberg import split_books
 from pgm_narr.text.parsing.clauses import Piece
 from pgm_narr.text.parsing.dependencies import parse_text
 from pgm_narr.text.parsing.tuning import identity
 from pgm_narr.text.parsing.words import Parse
+from pgm_narr.text.typography.asides import Extent, find_asides
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, zip_longest
 
-from pgm_narr.text.asides import LINE_END, Extent
 from pgm_narr.text.books import wording
-from pgm_narr.text.quotes import MARKS
+from pgm_narr.text.typography.asides import LINE_END, Extent
+from pgm_narr.text.typography.quotes import MARKS
 
 LONGEST_HEADING = 200  # characters
 _WIDEST_WRAP = 130  # characters to a line

@@ -2,7 +2,7 @@
 
 import re
 
-from pgm_narr.text.asides import PARAGRAPH_BREAK, Extent
+from pgm_narr.text.typography.asides import PARAGRAPH_BREAK, Extent
 
 _MARKER = re.compile(
     r"\*\*\* ?(?P<edge>START|END) OF TH(?:E|IS) (?:COPYRIGHTED )?PROJECT GUTENBERG[^*]{0,300}+\**"

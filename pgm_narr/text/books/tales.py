@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.text.asides import Extent, find_asides
 from pgm_narr.text.books import wording
 from pgm_narr.text.books.blocks import Block, read_blocks, read_lines
 from pgm_narr.text.books.gutenberg import split_books
 from pgm_narr.text.books.titles import TALE, Outline
+from pgm_narr.text.typography.asides import Extent, find_asides
 
 _GIVEN = -1  # the level of a title that the user's pattern found
 _FULL_STOP = re.compile(r"(?<!\.)\.$")

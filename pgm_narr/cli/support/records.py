@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pgm_narr.cli.choices import stories_in
+from pgm_narr.cli.support.choices import stories_in
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 from pgm_narr.plot import tale_sections

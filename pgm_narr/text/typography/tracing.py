@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_narr.text.asides import find_asides
-from pgm_narr.text.quotes import Role, find_roles
+from pgm_narr.text.typography.asides import find_asides
+from pgm_narr.text.typography.quotes import Role, find_roles
 
 Edit = tuple[int, int, str]  # these characters give way to this text
 

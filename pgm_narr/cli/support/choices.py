@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgm_narr.cli.common import saved_or_pretrained, say
+from pgm_narr.cli.support.common import saved_or_pretrained, say
 from pgm_narr.core.errors import InputError
 
 if TYPE_CHECKING:
