@@ -2,9 +2,10 @@
 
 Usage: python benchmarks/operations.py [WORD ...]   (only the operations whose names hold one of the words)
 
-Everything runs on one thread, each operation in a process of its own, and times are processor seconds. For a Python
-call, "cold" is a new process up to its first answer on the small input, imports and models included. For a command it
-is a run that must first compile its kernels. The other three times are warm; a command's still include its start-up.
+It prints the tables of docs/results/operations.md. Everything runs on one thread, each operation in a process of its
+own. Times are processor seconds, with those of any process that the operation starts. For a Python call, "cold" is a
+new process up to its first answer on the small input, imports and models included. A command's times include
+its start-up.
 """
 
 import os
@@ -17,9 +18,11 @@ import sys
 import tempfile
 import time
 
+import numpy as np
+import psutil
 from workloads import COMMANDS, PYTHON
 
-SCALES = (1, 10, 100)
+SCALES, COMMAND_SCALES = (1, 10, 100), (1, 100)
 
 
 def run(*arguments, **environment):
@@ -31,19 +34,25 @@ def run(*arguments, **environment):
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0), messages.seek(0)
         if child.returncode:
-            raise SystemExit(f"{' '.join(command)} failed:\n{messages.read()}")
+            raise ChildProcessError(f"{' '.join(command)} failed:\n{messages.read()}")
         return output.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+
+
+def others_seconds():
+    """What the processes that this one started have used, such as the one in which HiGHS runs."""
+    own = psutil.Process()
+    return sum(own.cpu_times()[2:4]) + sum(sum(child.cpu_times()[:2]) for child in own.children())
 
 
 def time_call(name):
     _, smallest, workload = PYTHON[name]
     workload(smallest)()
-    times = [time.process_time()]
+    times = [time.process_time() + others_seconds()]
     for scale in SCALES:
         call = workload(smallest * scale)
-        started = time.process_time()
+        others, started = others_seconds(), time.process_time()
         call()
-        times.append(time.process_time() - started)
+        times.append(time.process_time() - started + others_seconds() - others)
     return times
 
 
@@ -53,32 +62,43 @@ def measure_call(name):
 
 
 def measure_command(name):
-    def once(scale, **environment):
-        arguments = json.loads(run(__file__, "--prepare", name, scale)[0])  # this process stays small
-        return run("-m", "pgm_narr.cli", *arguments, **environment)[1:]
+    commands = json.loads(run(__file__, "--prepare", name)[0])  # in a child, so that this process stays small
+    runs = [run("-m", "pgm_narr.cli", *arguments) for arguments in commands]
+    return [seconds for _, seconds, _ in runs], runs[-1][2]
 
-    with tempfile.TemporaryDirectory() as empty:
-        runs = [once(1, NUMBA_CACHE_DIR=empty), *map(once, SCALES)]
-    return [seconds for seconds, _ in runs], runs[-1][1]
+
+def print_table(title, columns, table, measure, words):
+    """Return whether every operation ran."""
+    header, whole = [title, "Small input", *columns, "Peak MB"], True
+    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for name, (unit, smallest, _) in table.items():
+        if words and not any(word in name for word in words):
+            continue
+        try:
+            times, megabytes = measure(name)
+        except ChildProcessError as error:
+            print(error, file=sys.stderr)
+            whole = False
+            continue
+        cells = " | ".join(np.format_float_positional(each, 2, fractional=False, trim="-") for each in times)
+        size = f"{smallest:,} {unit.removesuffix('s') if smallest == 1 else unit}"
+        print(f"| {name} | {size} | {cells} | {megabytes:.0f} |", flush=True)
+    return whole
 
 
 def main(words):
-    for title, table, measure in ("From Python", PYTHON, measure_call), ("Command", COMMANDS, measure_command):
-        print(f"\n| {title} | Small input | Cold | Small | × 10 | × 100 | Peak MB |\n|---|---|---|---|---|---|---|")
-        for name, (unit, smallest, _) in table.items():
-            if not words or any(word in name for word in words):
-                times, megabytes = measure(name)
-                cells = " | ".join(f"{each:.2g}" if each < 10 else f"{each:.0f}" for each in times)
-                size = f"{smallest} {unit.removesuffix('s') if smallest == 1 else unit}"
-                print(f"| {name} | {size} | {cells} | {megabytes:.0f} |", flush=True)
+    calls = print_table("From Python", ["Cold", "Small", "× 10", "× 100"], PYTHON, measure_call, words)
+    commands = print_table("Command", ["Small", "× 100"], COMMANDS, measure_command, words)
+    sys.exit(not (calls and commands))
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--call", name]:
             print(json.dumps(time_call(name)))
-        case ["--prepare", name, scale]:
-            print(json.dumps(list(map(str, COMMANDS[name][2](COMMANDS[name][1] * int(scale))))))
+        case ["--prepare", name]:
+            _, smallest, workload = COMMANDS[name]
+            print(json.dumps([list(map(str, workload(smallest * scale))) for scale in COMMAND_SCALES]))
         case words:
             with tempfile.TemporaryDirectory() as scratch:
                 os.chdir(scratch)

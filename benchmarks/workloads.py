@@ -7,6 +7,8 @@ files in the current folder.
 import io
 import itertools
 import sys
+import textwrap
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -52,6 +54,23 @@ def query(name, *arguments, counts=True, **options):
     return lambda size: partial(getattr(fitted(counts).compile(rows(size)[0]), name), *arguments, **options)
 
 
+def skip_chain(size, links):
+    """A story with the chain and the rules, and tables that reward equal labels five positions apart."""
+    starts = np.linspace(0, size - 6, links).astype(int)
+    tables = [pn.Table([start, start + 5], np.eye(34), name=f"link {start}") for start in starts.tolist()]
+    return fitted(False).compile(rows(size)[0]).with_factors(*tables)
+
+
+def with_tables(name, *arguments, links=lambda size: size // 10):
+    return lambda size: partial(getattr(skip_chain(size, links(size)), name), *arguments)
+
+
+def once_each(size):
+    labels = range(size + 10)
+    graph = pn.FactorGraph(labels, [pn.Unary(random.normal(size=(size, len(labels))))])
+    return lambda: graph.with_factors(*(pn.at_most(label, 1) for label in labels)).decode()
+
+
 def batch(name, counts):
     return lambda size: partial(getattr(fitted(counts), name), stories(size)[0])
 
@@ -76,6 +95,17 @@ def crf_step(size):
     return lambda: crf.loss(scores, y, mask).backward()
 
 
+def crf_decode(size):
+    import torch
+
+    return partial(pn.CRF(pn.propp.FUNCTIONS, [pn.propp.rules()]).decode, torch.randn(size, 12, 34))
+
+
+def network_rows(count):
+    values = random.integers(4, size=(count, 8)).cumsum(axis=1) // 3 % 4
+    return [dict(zip("abcdefgh", row, strict=True)) for row in values.tolist()]
+
+
 def picture(draw):
     def workload(size):
         graph = fitted(False).compile(rows(size)[0])
@@ -88,9 +118,20 @@ add(PYTHON, "segments", 10, viterbi=query("decode", "viterbi", counts=False), de
 add(PYTHON, "segments", 10, **{name: query("decode", name) for name in ("beam", "greedy", "dual", "bp")})
 add(PYTHON, "segments", 2, gibbs=query("decode", "gibbs"), mbr=query("decode", "mbr"))
 add(PYTHON, "segments", 10, astar=query("decode", "astar", counts=False), top_10=query("top_k", 10, counts=False))
-add(PYTHON, "segments", 1, ilp=query("decode", "ilp", counts=False, time_limit=20))
+add(PYTHON, "segments", 1, ilp=query("decode", "ilp", counts=False, time_limit=10))
 add(PYTHON, "segments", 10, posterior=query("posterior", counts=False), sample_100=query("sample", 100, counts=False))
 add(PYTHON, "segments", 3, posterior_with_counts=query("posterior"))
+add(
+    PYTHON,
+    "segments",
+    10,
+    decode_with_tables=with_tables("decode"),
+    posterior_with_tables=with_tables("posterior"),
+    posterior_by_bp=with_tables("posterior", "bp"),
+    posterior_by_mean_field=with_tables("posterior", "mean_field"),
+    posterior_by_gibbs=with_tables("posterior", "gibbs"),
+)
+add(PYTHON, "segments", 2, each_label_at_most_once=once_each)
 add(PYTHON, "segments", 10, explain=query("explain", counts=False))
 add(PYTHON, "segments", 10, plot_lattice=picture(lambda graph: pn.plot.lattice(graph)))
 add(PYTHON, "labels in it", 3, pattern=lambda size: partial(pn.pattern, " .* ".join(["H", "I", "K"] * (size // 3))))
@@ -102,22 +143,34 @@ add(
     fit_with_learned_weights=lambda size: partial(product(learn_weights=True).fit, *stories(size)),
     fit_by_em=em,
     crf_loss_and_backward=crf_step,
+    crf_decode=crf_decode,
     predict=batch("predict", True),
     predict_without_counts=batch("predict", False),
     predict_marginals_without_counts=batch("predict_marginals", False),
     save_and_load=save_and_load,
-    compare=lambda size: partial(pn.compare, list(map(fitted().compile, stories(size)[0]))),
+)
+add(PYTHON, "stories", 3, compare=lambda size: partial(pn.compare, list(map(fitted().compile, stories(size)[0]))))
+add(
+    PYTHON,
+    "rows",
+    1000,
+    bayesian_network_fit=lambda size: partial(
+        pn.bayesnet.BayesianNetwork([*zip("abcdefg", "bcdefgh", strict=True)]).fit, network_rows(size)
+    ),
 )
 
 
-def table(count, suffix=".csv"):
-    """A file of stories with features."""
-    records = [
+def feature_records(count):
+    return [
         {"story": number, "label": label} | {f"x{column}": value for column, value in enumerate(row.round(4).tolist())}
         for number, story in enumerate(zip(*stories(count), strict=True))
         for row, label in zip(*story, strict=True)
     ]
-    save_records(records, f"stories-{count}{suffix}")
+
+
+def table(count, suffix=".csv"):
+    """A file of stories with features."""
+    save_records(feature_records(count), f"stories-{count}{suffix}")
     return f"stories-{count}{suffix}"
 
 
@@ -129,7 +182,41 @@ def _bundled():
 
 def prose(sentences):
     """Never the same sentences twice, since encoders cache what they have seen."""
-    return " ".join(_bundled()[1][next(_sentences_used)] for _ in range(sentences))
+    return " ".join(_bundled()[1][next(_sentences_used) % len(_bundled()[1])] for _ in range(sentences))
+
+
+def tales(count):
+    """Labelled whole tales: the bundled ones, over and over."""
+    chosen = itertools.islice(itertools.cycle(_bundled()[0]), count)
+    return [replace(tale, id=f"Tale {number + 1}") for number, tale in enumerate(chosen)]
+
+
+def labelled_file(count, suffix):
+    pn.tagging.write(tales(count), f"tales-{count}{suffix}", pn.propp.SCHEME)
+    return f"tales-{count}{suffix}"
+
+
+def read_book(size):
+    Path("book.txt").write_text(
+        "\n\n\n\n".join(f"{tale.id.upper()}\n\n{textwrap.fill(tale.text)}" for tale in tales(size)), encoding="utf-8"
+    )
+
+    def read():
+        text = pn.text.read_text("book.txt")
+        return [pn.text.read_sentences(text, tale.start, tale.end) for tale in pn.text.find_tales(text)]
+
+    return read
+
+
+def collection_page(size):
+    stories = tales(size)
+    return lambda: pn.plot.page(pn.tagging.Collection(stories, pn.propp.SCHEME))
+
+
+def agreement(size):
+    first = tales(size)
+    second = [replace(tale, segments=tale.segments[1:]) for tale in first]
+    return lambda: pn.tagging.agree(first, second).scores()
 
 
 def text_stories(count):
@@ -154,14 +241,26 @@ def annotating(make):
 add(
     PYTHON,
     "stories",
-    100,
+    30,
+    write_csv=lambda size: partial(save_records, feature_records(size), "written.csv"),
+    write_xlsx=lambda size: partial(save_records, feature_records(size), "written.xlsx"),
     read_csv=lambda size: partial(pn.propp.read, table(size)),
     read_xlsx=lambda size: partial(pn.propp.read, table(size, ".xlsx")),
 )
 add(
     PYTHON,
+    "tales",
+    4,
+    read_a_book=read_book,
+    write_sentences_to_xlsx=lambda size: partial(pn.tagging.write, tales(size), "written.xlsx"),
+    read_sentences_from_xlsx=lambda size: partial(pn.propp.read, labelled_file(size, ".xlsx")),
+    collection_page=collection_page,
+    agreement=agreement,
+)
+add(
+    PYTHON,
     "stories",
-    10,
+    5,
     thesis_evaluate=lambda size: partial(pn.propp.evaluate, pn.propp.Tagger.thesis(), pn.propp.read(table(size)), 5),
 )
 add(
@@ -170,14 +269,14 @@ add(
     10,
     annotate=annotating(lambda: pn.propp.Tagger.pretrained()),
     annotate_fast=annotating(lambda: pn.propp.Tagger.pretrained("fast")),
-    relations_annotate=annotating(lambda: pn.relations.Network.pretrained()),
     relations_annotate_fast=annotating(lambda: pn.relations.Network.pretrained("fast")),
     html_page=lambda size: partial(pn.plot.page, pn.propp.Tagger.pretrained("fast").annotate(prose(size))),
 )
+add(PYTHON, "sentences", 2, relations_annotate=annotating(lambda: pn.relations.Network.pretrained()))
 add(
     PYTHON,
     "stories",
-    3,
+    2,
     fast_tagger_fit=lambda size: partial(pn.propp.Tagger.fast().fit, text_stories(size)),
     fast_tagger_predict=lambda size: partial(pn.propp.Tagger.pretrained("fast").predict, text_stories(size)),
 )
@@ -192,8 +291,8 @@ add(
 
 
 def text_file(sentences):
-    Path("tale.txt").write_text(prose(sentences), encoding="utf-8")
-    return "tale.txt"
+    Path(f"tale-{sentences}.txt").write_text(prose(sentences), encoding="utf-8")
+    return f"tale-{sentences}.txt"
 
 
 def thesis_model():
@@ -207,12 +306,19 @@ add(
     10,
     tag=lambda size: ["tag", text_file(size)],
     tag_fast=lambda size: ["tag", text_file(size), "--preset", "fast"],
-    relations_tag=lambda size: ["relations", "tag", text_file(size)],
+)
+add(COMMANDS, "sentences", 2, relations_tag=lambda size: ["relations", "tag", text_file(size)])
+add(
+    COMMANDS,
+    "tales",
+    4,
+    collection=lambda size: ["collection", labelled_file(size, ".csv"), "--output", "collection.html"],
+    agree=lambda size: ["agree", *[labelled_file(size, ".csv")] * 2],
 )
 add(
     COMMANDS,
     "stories",
-    10,
+    5,
     tag_a_table=lambda size: ["tag", table(size), "--model", thesis_model()],
     train=lambda size: ["train", table(size), "--output", "trained.pgm"],
     evaluate=lambda size: ["evaluate", table(size), "--folds", "5"],
