@@ -65,6 +65,11 @@ def with_tables(name, *arguments, links=lambda size: size // 10):
     return lambda size: partial(getattr(skip_chain(size, links(size)), name), *arguments)
 
 
+def on_a_chain(size):
+    graph = fitted(False).compile(rows(size)[0])
+    return partial(pn.FactorGraph(graph.labels, graph.factors[:2]).decode, "ilp")
+
+
 def once_each(size):
     labels = range(size + 10)
     graph = pn.FactorGraph(labels, [pn.Unary(random.normal(size=(size, len(labels))))])
@@ -118,7 +123,7 @@ add(PYTHON, "segments", 10, viterbi=query("decode", "viterbi", counts=False), de
 add(PYTHON, "segments", 10, **{name: query("decode", name) for name in ("beam", "greedy", "dual", "bp")})
 add(PYTHON, "segments", 2, gibbs=query("decode", "gibbs"), mbr=query("decode", "mbr"))
 add(PYTHON, "segments", 10, astar=query("decode", "astar", counts=False), top_10=query("top_k", 10, counts=False))
-add(PYTHON, "segments", 1, ilp=query("decode", "ilp", counts=False, time_limit=10))
+add(PYTHON, "segments", 1, ilp=on_a_chain)
 add(PYTHON, "segments", 10, posterior=query("posterior", counts=False), sample_100=query("sample", 100, counts=False))
 add(PYTHON, "segments", 3, posterior_with_counts=query("posterior"))
 add(

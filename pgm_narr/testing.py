@@ -23,15 +23,15 @@ _TOLERANCE = 1e-6
 _HUGE = (1e6, 1e9, 1e16, 1e20, 3e20, 1e30, 1e100)
 _COVERAGE = 5  # standard errors
 
-Scores = dict[tuple[Label, ...], Any]  # floats, or fractions; -inf is a float
+AllScores = dict[tuple[Label, ...], Any]  # floats, or fractions; -inf is a float
 
 
-def all_scores(graph: FactorGraph, unrounded: bool = False) -> Scores:
+def all_scores(graph: FactorGraph, unrounded: bool = False) -> AllScores:
     """Every sequence's score, from the factors one by one and without the composed lattice; or as exact fractions."""
 
     def fraction(labels: tuple[Label, ...]) -> Fraction | float:
-        path = graph.labels.indices(labels)
-        terms = [term for each in graph.compile().factors for term in (each.weight * each.terms(path)).tolist() if term]
+        paths, factors = graph.labels.indices(labels)[None], graph.compile().factors
+        terms = [term for each in factors for term in (each.weight * each.terms(paths)[0]).tolist() if term]
         return -math.inf if -math.inf in terms else sum(map(Fraction, terms), Fraction())
 
     score = fraction if unrounded else graph.score
@@ -44,19 +44,16 @@ def random_graph(seed: int, shapes: Iterable[str] = SHAPES, huge: bool = False) 
     With `huge`, some of its scores and rows are as large as the limit allows, of either sign.
     """
     random = np.random.default_rng(seed)
-    labels, length = (
-        ["a", "b", "c", "d"][: random.choice([1, 2, 3, 3, 4])],
-        int(random.choice([0, 1, 2, 3, 4, 4, 5, 5])),
-    )
+    labels = ["a", "b", "c", "d"][: random.choice([1, 2, 3, 3, 4])]
+    length = int(random.choice([0, 1, 2, 3, 4, 4, 5, 5]))
     forbidden, digits = random.choice([0, 0, 0.05, 0.2]), random.choice([0, 9, 9])
 
     def table(*shape: int) -> np.ndarray:
         scores = random.normal(0, 1.5, shape).round(digits)
         if huge and random.random() < 0.6:
             places = shape if random.random() < 0.5 else (*shape[:-1], 1)
-            sizes = random.choice(random.choice(_HUGE, 2), places) * random.choice(
-                [-1, -1, -1, random.choice([-1, 1])], places
-            )
+            sizes = random.choice(random.choice(_HUGE, 2), places)
+            sizes *= random.choice([-1, -1, -1, random.choice([-1, 1])], places)
             scores = scores + np.where(random.random(places) < random.choice([0.2, 0.6]), sizes, 0.0)
         return np.where(random.random(shape) < forbidden, -np.inf, scores)
 
@@ -87,7 +84,7 @@ def random_graph(seed: int, shapes: Iterable[str] = SHAPES, huge: bool = False) 
     return FactorGraph(labels, [Unary(table(length, len(labels))), *factors])
 
 
-def _cases(shapes: Iterable[str], cases: int, seed: int, huge: bool) -> Iterator[tuple[FactorGraph, Scores, str]]:
+def _cases(shapes: Iterable[str], cases: int, seed: int, huge: bool) -> Iterator[tuple[FactorGraph, AllScores, str]]:
     shapes = tuple(shapes)
     arguments = ("" if shapes == SHAPES else f", {shapes}") + (", huge=True" if huge else "")
     for case in range(seed, seed + cases):
@@ -113,7 +110,7 @@ def check_decoder(
     _demand(any(answered), f"the decoder answered none of the {cases} graphs")
 
 
-def _answer(query: Callable[[], Any], scores: Scores, exact: bool, place: str) -> Any:
+def _answer(query: Callable[[], Any], scores: AllScores, exact: bool, place: str) -> Any:
     """None if the algorithm declines, and may."""
     try:
         return query()
@@ -127,7 +124,7 @@ def _answer(query: Callable[[], Any], scores: Scores, exact: bool, place: str) -
 
 
 def _check_decoding(
-    graph: FactorGraph, scores: Scores, place: str, decoder: Method, exact: bool, options: dict[str, Any]
+    graph: FactorGraph, scores: AllScores, place: str, decoder: Method, exact: bool, options: dict[str, Any]
 ) -> bool:
     if (result := _answer(lambda: graph.decode(decoder, **options), scores, exact, place)) is None:
         return False
@@ -173,7 +170,7 @@ def check_posterior(
     _demand(answered > 0, f"the algorithm answered none of the {cases} graphs")
 
 
-def true_posterior(graph: FactorGraph, scores: Scores | None = None) -> Posterior:
+def true_posterior(graph: FactorGraph, scores: AllScores | None = None) -> Posterior:
     """By enumeration, or from these enumerated scores."""
     scores = all_scores(graph, unrounded=True) if scores is None else scores
     if (best := max(scores.values())) == -math.inf:
@@ -219,9 +216,8 @@ def check_factor(
             check_factor(one, labels, seed=seed)
         return
     if labels is None:
-        labels = [name for name in made.labels or () if name is not ...] or range(
-            3 if made.shape == "Global" else made.n_labels
-        )
+        named = [name for name in made.labels or () if name is not ...]
+        labels = named or range(3 if made.shape == "Global" else made.n_labels)
     names, random = Labels(labels), np.random.default_rng(seed)
     shortest = max(max(made.positions) + 1, 0) - min(min(made.positions), 0) if isinstance(made, Table) else 0
     for length in range(shortest, shortest + 6) if made.length is None else [made.length] * 3:
@@ -242,7 +238,7 @@ def check_factor(
         check_queries(graph, scores, place)
 
 
-def check_queries(graph: FactorGraph, scores: Scores, place: str = "") -> None:
+def check_queries(graph: FactorGraph, scores: AllScores, place: str = "") -> None:
     """`top_k`, `posterior` and `sample` against these enumerated scores."""
     ranked = sorted((score for score in scores.values() if score > -math.inf), reverse=True)[:7]
     if not ranked:

@@ -13,7 +13,7 @@ from pgm_narr.bayesnet.structure import Edges
 from pgm_narr.core.errors import InputError, Unsupported
 
 if TYPE_CHECKING:
-    from pgm_narr.bayesnet.network import BayesianNetwork
+    from pgm_narr.bayesnet.bayesian_network import BayesianNetwork
 
 _ROUNDS = 20  # pomegranate's default, too few to cross a long chain
 

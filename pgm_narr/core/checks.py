@@ -85,3 +85,7 @@ def nonnegative(value: Any, what: str, finite: bool = True) -> float:
     if not isinstance(value, _REAL) or not float(value) >= 0 or (finite and math.isinf(value)):
         raise InputError(f"{what} must be a {'finite ' if finite else ''}number that is not negative, not {value!r}")
     return float(value)
+
+
+def seconds(time_limit: float | None) -> float:
+    return math.inf if time_limit is None else nonnegative(time_limit, "time_limit", finite=False)

@@ -1,6 +1,7 @@
-"""The decorator for numba kernels."""
+"""The decorator for numba kernels, and a clock that stands still while they compile."""
 
 import sys
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -24,7 +25,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
-class _CompileNotice(event.Listener):
+class _Notice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
@@ -36,4 +37,11 @@ class _CompileNotice(event.Listener):
         """Required by numba's interface."""
 
 
-event.register("numba:compile", _CompileNotice())
+_compiling = event.TimingListener()
+event.register("numba:compile", _Notice())
+event.register("numba:compiler_lock", _compiling)  # it is held while a kernel is compiled, or loaded from the cache
+
+
+def clock() -> float:
+    """Seconds, for time limits: a first call must not spend its limit on compiling, and so give a worse answer."""
+    return time.perf_counter() - (_compiling.duration if _compiling.done else 0.0)

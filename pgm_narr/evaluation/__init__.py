@@ -2,7 +2,7 @@
 
 from pgm_narr.core.folds import Fold, make_folds
 from pgm_narr.evaluation.comparison import compare
-from pgm_narr.evaluation.cross_validation import cross_apply, cross_predict
+from pgm_narr.evaluation.cross_validation import cross_apply
 from pgm_narr.evaluation.metrics import (
     Difference,
     Estimate,
@@ -25,7 +25,6 @@ __all__ = [
     "compare",
     "confusion",
     "cross_apply",
-    "cross_predict",
     "f1",
     "macro_f1",
     "make_folds",

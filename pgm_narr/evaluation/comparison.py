@@ -1,27 +1,25 @@
 """Race decoders, or marginal algorithms, on the same graphs."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.parallel import imap
-from pgm_narr.evaluation import decoder_race, marginal_race
+from pgm_narr.evaluation.metrics import Grouped
+from pgm_narr.evaluation.races import DecoderRace, Entrant, MarginalRace, Verdict
 
 if TYPE_CHECKING:
     import pandas
 
     from pgm_narr.graph import FactorGraph
 
-QUERIES = ("decode", "marginals")
-
-Decoder = tuple[Any, dict[str, Any]]
-Gold = Sequence[Sequence[Any]]
+_RACES: dict[str, DecoderRace | MarginalRace] = {"decode": DecoderRace(), "marginals": MarginalRace()}
 
 
-def parse_decoder(spec: Any) -> Decoder:
+def parse_decoder(spec: Any) -> Entrant:
     """A decoder and its options, from a name, a function, `(either, options)`, or text: "beam:width=100,merge"."""
     if isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping):
         method, options = parse_decoder(spec[0])
@@ -44,14 +42,12 @@ def _value(text: str) -> Any:
     return text.strip()
 
 
-def _titled(decoders: Any) -> dict[str, Decoder]:
+def _titled(decoders: Any) -> dict[str, Entrant]:
     if isinstance(decoders, Mapping):
         return {title: parse_decoder(spec) for title, spec in decoders.items()}
     from pgm_narr.graph import unique_names
 
-    parsed = [
-        parse_decoder(spec) for spec in ([decoders] if isinstance(decoders, str) or callable(decoders) else decoders)
-    ]
+    parsed = list(map(parse_decoder, [decoders] if isinstance(decoders, str) or callable(decoders) else decoders))
     return dict(zip(unique_names(_title(*decoder) for decoder in parsed), parsed, strict=True))
 
 
@@ -60,29 +56,22 @@ def _title(method: Any, options: Mapping[str, Any]) -> str:
     return name + (f"({', '.join(f'{key}={value}' for key, value in options.items())})" if options else "")
 
 
-class _Race:
-    """Runs the reference, then every entrant. Each process first loads their kernels on one small graph."""
-
-    def __init__(self, query: str, entrants: list[Decoder], time_limit: float, warm_up: "FactorGraph") -> None:
-        self.query, self.entrants, self.time_limit, self.cold = query, entrants, time_limit, [warm_up]
-
-    def __call__(self, graph: "FactorGraph") -> list[Any]:
-        attempt: Callable[..., Any] = decoder_race.attempt
-        reference: Decoder = "auto", {"time_limit": self.time_limit}
-        if self.query == "marginals":
-            attempt, reference = marginal_race.attempt, marginal_race.reference(graph)
-        while self.cold:
-            small = self.cold.pop()
-            for entrant in self.entrants:
-                attempt(small, *entrant)
-        # A copy for each, or one would gain from tables that another left on the lattice.
-        return [attempt(graph.with_factors(), *each) for each in (reference, *self.entrants)]
+def _run(race: Any, entrants: list[Entrant], time_limit: float, cold: list["FactorGraph"], case: Any) -> list[Verdict]:
+    """The reference, then every entrant. Each process first loads their kernels on the `cold` graph."""
+    while cold:
+        small = cold.pop()
+        for entrant in entrants:
+            race.attempt(small, entrant)
+    graph, gold = case
+    # A copy for each, or one would gain from tables that another left on the lattice.
+    attempts = [race.attempt(graph.with_factors(), each) for each in (race.reference(graph, time_limit), *entrants)]
+    return race.judge(graph, attempts, gold)
 
 
 def compare_records(
     graphs: Iterable["FactorGraph"],
     decoders: Any = None,
-    gold: Gold | None = None,
+    gold: Grouped | None = None,
     *,
     query: str = "decode",
     per_graph: bool = False,
@@ -94,13 +83,10 @@ def compare_records(
     from pgm_narr.graph import FactorGraph
 
     graphs = [graphs] if isinstance(graphs, FactorGraph) else list(graphs)
-    if query not in QUERIES:
-        raise unknown("query", query, QUERIES)
-    judge: Any = marginal_race if query == "marginals" else decoder_race
-    titled, kind = (
-        _titled(judge.ALGORITHMS if decoders is None else decoders),
-        "decoder" if query == "decode" else "algorithm",
-    )
+    if query not in _RACES:
+        raise unknown("query", query, _RACES)
+    race = _RACES[query]
+    titled, kind = _titled(race.usual if decoders is None else decoders), race.kind
     if not graphs or not titled or not all(isinstance(graph, FactorGraph) for graph in graphs):
         raise InputError(f"compare needs factor graphs, such as model.compile(x) gives, and at least one {kind}")
     if gold is not None:
@@ -109,22 +95,18 @@ def compare_records(
         for number, (graph, labels) in enumerate(zip(graphs, gold, strict=True)):
             for label in set(labels) - {None}:
                 graph.labels.find(label, f"gold labels of graph {number}")
-    race = _Race(
-        query, list(titled.values()), time_limit, min(graphs, key=lambda graph: (graph.length < 3, graph.length))
-    )
-    attempts = list(imap(race, graphs, jobs, scheduler))
+    cold = [min(graphs, key=lambda graph: (graph.length < 3, graph.length))]
+    cases = zip(graphs, [None] * len(graphs) if gold is None else gold, strict=True)
+    verdicts = imap(partial(_run, race, list(titled.values()), time_limit, cold), cases, jobs, scheduler)
     records: list[dict[str, Any]] = []
-    for column, title in enumerate(titled, 1):
-        rows = [
-            {kind: title, "graph": number} | judge.judged(each[column], each, None if gold is None else gold[number])
-            for number, each in enumerate(attempts)
-        ]
-        records += rows if per_graph else [judge.summary(rows, gold)]
+    for title, own in zip(titled, zip(*verdicts, strict=True), strict=True):
+        rows = [{kind: title, "graph": number} | verdict for number, verdict in enumerate(own)]
+        records += rows if per_graph else [{kind: title} | race.summary(rows, gold)]
     return records
 
 
 def compare(
-    graphs: Iterable["FactorGraph"], decoders: Any = None, gold: Gold | None = None, **options: Any
+    graphs: Iterable["FactorGraph"], decoders: Any = None, gold: Grouped | None = None, **options: Any
 ) -> "pandas.DataFrame":
     """One row for each decoder: its total time and nodes, mean score gap, errors and, given `gold` labels, accuracy.
 

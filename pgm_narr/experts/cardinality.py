@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import HOLE, Label
-from pgm_narr.experts.base import Expert, Targets, smoothed_logs
+from pgm_narr.experts.expert import Expert, Targets, smoothed_logs
 from pgm_narr.factors import Counts
 
 
@@ -15,7 +15,7 @@ class Cardinality(Expert, saved_as="Cardinality"):
     """P(label, n) is the smoothed share of training stories in which the label occurs exactly n times.
 
     n runs to one past the highest count seen, and that last column holds for all higher counts. In a story with holes,
-    each hole is summed over, as a draw from the labels' overall shares.
+    each hole is summed over, as a draw from the labels' overall shares. A story without labels is left out.
     """
 
     reads_input = False
@@ -27,10 +27,10 @@ class Cardinality(Expert, saved_as="Cardinality"):
         paths = self._encode(y, labels)
         if any(map(len, paths)) and all((path == HOLE).all() for path in paths):
             raise InputError(f"{self.title}: no position has a label to learn from")
-        n_labels = len(self.labels_)
-        seen = np.array([np.bincount(path[path != HOLE], minlength=n_labels) for path in paths], int).reshape(
-            -1, n_labels
-        )
+        n_labels, paths = len(self.labels_), [path for path in paths if not len(path) or (path != HOLE).any()]
+        seen = np.zeros((len(paths), n_labels), int)
+        for counts, path in zip(seen, paths, strict=True):
+            counts += np.bincount(path[path != HOLE], minlength=n_labels)
         shares = (seen.sum(axis=0) / max(seen.sum(), 1))[:, None]
         stories = np.zeros((n_labels, seen.max(initial=0) + 2))
         for path, counts in zip(paths, seen, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from pgm_narr.core.errors import ModelFileError
 from pgm_narr.core.estimator import clone
 from pgm_narr.core.labels import Labels
-from pgm_narr.experts.base import Wrapper, smoothed_logs
+from pgm_narr.experts.expert import Wrapper, smoothed_logs
 
 
 class Classifier(Wrapper, saved_as="Classifier"):
@@ -57,9 +57,8 @@ class Classifier(Wrapper, saved_as="Classifier"):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         expert = super().from_state(state)
-        if len(state.get("seen_", ())) > 1 and not np.array_equal(
-            getattr(expert.estimator_, "classes_", ()), expert.seen_
-        ):
+        seen = state.get("seen_", ())
+        if len(seen) > 1 and not np.array_equal(getattr(expert.estimator_, "classes_", ()), seen):
             raise ModelFileError(f"the part {expert.title!r} must be the fitted classifier: the expert's `estimator_`")
         return expert
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, ModelFileError, located
-from pgm_narr.experts.base import Wrapper
+from pgm_narr.experts.expert import Wrapper
 
 if TYPE_CHECKING:
     from pgm_narr.experts.families import Family

@@ -7,7 +7,7 @@ import numpy as np
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.jit import kernel
-from pgm_narr.experts.base import RowExpert, smoothed_logs
+from pgm_narr.experts.expert import RowExpert, smoothed_logs
 
 _BLOCK = 512  # training rows whose distances stay in the fastest cache together
 _QUERIES = 64  # rows scored while a block is there
@@ -68,9 +68,8 @@ class KNN(RowExpert, saved_as="KNN"):
         knn = super().from_state(state)
         if "points_" in state:
             knn.points_ = checks.features(knn.points_, knn.title)
-            if knn.targets_.shape != knn.points_.shape[1:] or not 0 <= knn.targets_.min() <= knn.targets_.max() < len(
-                knn.labels_
-            ):
+            targets = knn.targets_
+            if targets.shape != knn.points_.shape[1:] or not 0 <= targets.min() <= targets.max() < len(knn.labels_):
                 raise InputError("the k-NN index and its labels do not match")
         return knn
 

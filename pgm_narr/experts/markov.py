@@ -8,7 +8,7 @@ import numpy as np
 from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import HOLE, Label, Labels
-from pgm_narr.experts.base import Expert, Targets, smoothed_logs
+from pgm_narr.experts.expert import Expert, Targets, smoothed_logs
 from pgm_narr.factors import Automaton
 from pgm_narr.factors.algebra import check_size
 
@@ -41,9 +41,8 @@ class MarkovChain(Expert, saved_as="MarkovChain"):
         """States × labels."""
         n_labels, order = len(self.labels_), checks.whole(self.order, f"{self.title}: order", least=0)
         limits.check("AUTOMATON_STATES", order, f"{self.title}: order {order}")
-        check_size(
-            sum(n_labels**size for size in range(min(order, 64) + 1)), n_labels, repr(self.title), "lower its order"
-        )
+        n_states = sum(n_labels**size for size in range(min(order, 64) + 1))
+        check_size(n_states, n_labels, repr(self.title), "lower its order")
         starts = np.cumsum([0, *(n_labels**size for size in range(order + 1))])
         rows = []
         for size in range(order + 1):

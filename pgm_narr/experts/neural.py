@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, ModelFileError, located
 from pgm_narr.core.labels import Label
-from pgm_narr.experts.base import Expert, Targets
+from pgm_narr.experts.expert import Expert, Targets
 from pgm_narr.experts.scaled import Scaled
 from pgm_narr.factors import Factor, Unary
 

@@ -1,19 +1,14 @@
 """A factor whose scores are multiplied by a torch tensor: how a user's parameters, of either sign, reach any shape."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError
-from pgm_narr.core.estimator import Saveable, parameters_of
-from pgm_narr.core.labels import Label, Labels
+from pgm_narr.core.labels import Labels
 from pgm_narr.factors import Factor, Global, Pairwise, Unary
-
-TABLE_OF = {"Unary": "scores", "Pairwise": "edges", "Automaton": "weights", "Counts": "table", "Table": "scores"}
 
 
 class Scaled(NamedTuple):
@@ -29,7 +24,7 @@ class Scaled(NamedTuple):
             raise InputError(f"the tensor for {factor.name!r} holds NaN or an infinity; try a lower learning_rate")
         if scale.numel() == 1:
             return cls(factor, scale.reshape(()))
-        shape = getattr(factor, TABLE_OF[factor.shape]).shape if factor.shape in TABLE_OF else ()
+        shape = () if isinstance(factor, Global) else factor.score_tables[0].shape
         sizes = zip(reversed(scale.shape), reversed(shape), strict=False)
         if scale.ndim > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
             raise InputError(f"the tensor for {factor.name!r} has shape {tuple(scale.shape)}; expected {shape} or ()")
@@ -50,15 +45,10 @@ class Scaled(NamedTuple):
         """An ordinary factor with the present scores."""
         factor, scale = self.factor, checks.as_array(self.scale)
         if isinstance(factor, Global):
-            bound = float(scale * factor.upper_bound) if scale > 0 else None
-            return Global(partial(_times, float(scale), factor), bound, name=factor.name, weight=factor.weight)
-        shape: Any = Saveable.classes[factor.shape]  # a user's subclass may have any constructor
-        state = {name: getattr(factor, name) for name in parameters_of(shape)}
-        for name in [TABLE_OF[factor.shape], *(["final"] if "final" in state and not scale.ndim else [])]:
-            state[name] = np.multiply(state[name], scale, out=state[name].copy(), where=state[name] > -np.inf)
-        return shape.from_state(state)
+            return factor.scaled(float(scale))
 
+        def times(table: np.ndarray) -> np.ndarray:
+            product = np.multiply(table, scale, out=table.copy(), where=table > -np.inf)
+            return checks.log_scores(product, factor.name, ("cells",) * table.ndim, copy=False)
 
-def _times(scale: float, function: Callable[[list[Label]], float], labels: list[Label]) -> float:
-    score = function(labels)
-    return score if score == -math.inf else scale * score
+        return factor.rescored(times, factor.table_names[: 1 if scale.ndim else None])

@@ -11,7 +11,7 @@ from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors import algebra, openfst
-from pgm_narr.factors.base import Factor, take_columns
+from pgm_narr.factors.factor import Factor, take_columns
 from pgm_narr.factors.immutable import frozen
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
     lattice and scores whole sequences only.
     """
 
-    shape = "Automaton"
+    shape, table_names = "Automaton", ("weights", "final")
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
         super().__init__(labels, name, weight)
         self.weights = self._checked(weights, "weights", ("states", "labels"))
         states = len(self.weights)
-        algebra.check_size(states, self.n_labels, repr(self.name))
+        algebra.check_size(states, self.weights.shape[1], repr(self.name))
         targets = checks.numbers(next_state, f"{self.name}: next_state", ("states", "labels"))
         if targets.shape != self.weights.shape or not targets.size:
             raise InputError(f"{self.name}: next_state has shape {targets.shape} and weights {self.weights.shape}")
@@ -149,13 +149,6 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
     def n_states(self) -> int:
         return len(self.weights)
 
-    @property
-    def n_labels(self) -> int:
-        return self.weights.shape[1]
-
-    def _tables(self) -> list[np.ndarray]:
-        return [self.weights, self.final]
-
     def as_chain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """Scores for the first label, for each pair of neighbours and for the last, if it remembers only one label."""
         allowed = self.weights > -np.inf
@@ -170,13 +163,15 @@ class Automaton(Factor, Displayed, saved_as="Automaton"):
         parts = (np.array([self.start, *arcs.shape]), arcs, self.final > -np.inf)
         return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
 
-    def contributions(self, path: np.ndarray) -> np.ndarray:
-        given, state = np.empty(len(path) + 1), self.start
-        for position, label in enumerate(path.tolist()):
-            given[position] = self.weights[state, label]
-            state = self.next_state[state, label]
-        given[-1] = self.final[state]
-        return given
+    def cells(self, paths: np.ndarray) -> list[np.ndarray]:
+        from pgm_narr.factors.walk import walk  # numba loads only once something is scored
+
+        offsets = np.arange(len(paths) + 1) * paths.shape[1]
+        arcs, last = walk(self.next_state, self.start, paths.astype(np.int32).ravel(), offsets)
+        return [arcs.reshape(paths.shape), last[:, None]]
+
+    def _places(self, n_terms: int, length: int) -> np.ndarray:
+        return np.arange(n_terms)
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         stay = np.arange(self.n_states)[:, None]

@@ -15,9 +15,8 @@ from pgm_narr.factors.automaton import Automaton
 
 
 def breach_score(penalty: float | None) -> float:
-    return (
-        -math.inf if penalty is None else -checks.nonnegative(penalty, "penalty (the cost of a breach)", finite=False)
-    )
+    cost = math.inf if penalty is None else penalty
+    return -checks.nonnegative(cost, "penalty (the cost of a breach)", finite=False)
 
 
 def _group(labels: Any) -> list[Label]:

@@ -13,7 +13,7 @@ from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.factors.automaton import Automaton
-from pgm_narr.factors.base import Factor, take_columns
+from pgm_narr.factors.factor import Factor, take_columns
 from pgm_narr.factors.immutable import frozen
 from pgm_narr.factors.table import Table
 
@@ -21,7 +21,7 @@ from pgm_narr.factors.table import Table
 class Unary(Factor, saved_as="Unary"):
     """A score for each position's label: `scores` is positions × labels."""
 
-    shape = "Unary"
+    shape, table_names = "Unary", ("scores",)
 
     def __init__(
         self, scores: Any, *, labels: Iterable[Label] | None = None, name: str | None = None, weight: float = 1.0
@@ -34,19 +34,11 @@ class Unary(Factor, saved_as="Unary"):
     def length(self) -> int:
         return len(self.scores)
 
-    @property
-    def n_labels(self) -> int:
-        return self.scores.shape[1]
+    def cells(self, paths: np.ndarray) -> list[np.ndarray]:
+        return [np.arange(self.length) * self.n_labels + paths]
 
-    def _tables(self) -> list[np.ndarray]:
-        return [self.scores]
-
-    def _check_width(self, labels: Labels | None) -> None:
-        if self.scores.shape != (0, 0):  # an empty list says nothing of its width
-            super()._check_width(labels)
-
-    def contributions(self, path: np.ndarray) -> np.ndarray:
-        return np.append(self.scores[np.arange(len(path)), path], 0.0)
+    def _places(self, n_terms: int, length: int) -> np.ndarray:
+        return np.arange(n_terms)
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         return {"scores": take_columns(self.scores, columns) if self.length else frozen(np.zeros((0, len(columns))))}
@@ -58,7 +50,7 @@ class Unary(Factor, saved_as="Unary"):
 class Pairwise(Factor, saved_as="Pairwise"):
     """A score for each pair of neighbours: `edges` is (positions - 1) × previous label × label."""
 
-    shape = "Pairwise"
+    shape, table_names = "Pairwise", ("edges",)
 
     def __init__(
         self, edges: Any, *, labels: Iterable[Label] | None = None, name: str | None = None, weight: float = 1.0
@@ -73,21 +65,11 @@ class Pairwise(Factor, saved_as="Pairwise"):
     def length(self) -> int:
         return len(self.edges) + 1
 
-    @property
-    def n_labels(self) -> int:
-        return self.edges.shape[2]
+    def cells(self, paths: np.ndarray) -> list[np.ndarray]:
+        return [(np.arange(len(self.edges)) * self.n_labels + paths[:, :-1]) * self.n_labels + paths[:, 1:]]
 
-    def _tables(self) -> list[np.ndarray]:
-        return [self.edges]
-
-    def _check_width(self, labels: Labels | None) -> None:
-        if self.edges.shape != (0, 0, 0):
-            super()._check_width(labels)
-
-    def contributions(self, path: np.ndarray) -> np.ndarray:
-        given = np.zeros(len(path) + 1)
-        given[1:-1] = self.edges[np.arange(len(self.edges)), path[:-1], path[1:]]
-        return given
+    def _places(self, n_terms: int, length: int) -> np.ndarray:
+        return np.arange(n_terms) + 1
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         if not len(self.edges):
@@ -104,7 +86,7 @@ class Counts(Factor, saved_as="Counts"):
     With `counted` (rows × labels, boolean), each row of the table counts a set of labels.
     """
 
-    shape = "Counts"
+    shape, table_names = "Counts", ("table",)
 
     def __init__(
         self,
@@ -129,9 +111,6 @@ class Counts(Factor, saved_as="Counts"):
     def n_labels(self) -> int:
         return self.counted.shape[1]
 
-    def _tables(self) -> list[np.ndarray]:
-        return [self.table]
-
     def automata(self, length: int) -> list[Automaton]:
         """The same scores, in a story of this length, from an automaton for each row that ends on its count's score."""
         found = []
@@ -142,12 +121,11 @@ class Counts(Factor, saved_as="Counts"):
             found.append(Automaton(*tables, name=self.name, weight=self.weight))
         return found
 
-    def terms(self, path: np.ndarray) -> np.ndarray:
-        counts = np.minimum(self.counted @ np.bincount(path, minlength=self.n_labels), self.table.shape[1] - 1)
-        return self.table[np.arange(len(self.table)), counts]
-
-    def contributions(self, path: np.ndarray) -> np.ndarray:
-        return np.append(np.zeros(len(path)), math.fsum(self.terms(path).tolist()))
+    def cells(self, paths: np.ndarray) -> list[np.ndarray]:
+        n_paths, n_labels, width = len(paths), self.n_labels, self.table.shape[1]
+        occurrences = np.bincount((paths + n_labels * np.arange(n_paths)[:, None]).ravel(), None, n_paths * n_labels)
+        counts = occurrences.reshape(n_paths, n_labels).astype(float) @ self.counted.T  # floats multiply faster
+        return [np.arange(0, self.table.size, width) + np.minimum(counts, width - 1).astype(int)]
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         return {"counted": take_columns(self.counted, columns)}
@@ -188,7 +166,8 @@ class Global(Factor, saved_as="Global"):
     def mapping(self) -> dict[Label, Label | None] | None:
         return None if self._mapping is None else dict(self._mapping)
 
-    def _tables(self) -> list[np.ndarray]:
+    @property
+    def score_tables(self) -> list[np.ndarray]:
         """All that is known of its scores."""
         return [np.array([self.upper_bound if self.upper_bound < math.inf else 0.0])]
 
@@ -197,9 +176,8 @@ class Global(Factor, saved_as="Global"):
         if self._mapping is not None:
             names = [self._mapping[name] for name in names if self._mapping[name] is not None]
         value = self.function(names)
-        if not isinstance(value, Real | np.bool_) or not (
-            value == -math.inf or abs(float(value)) <= checks.LARGEST_SCORE
-        ):
+        is_number = isinstance(value, Real | np.bool_)
+        if not (is_number and (value == -math.inf or abs(float(value)) <= checks.LARGEST_SCORE)):
             raise InputError(f"{self.name}: returned {value!r} for {names!r:.200}; {checks.SCORE_RULE}")
         if value > self.upper_bound + 1e-9:
             raise InputError(
@@ -207,9 +185,17 @@ class Global(Factor, saved_as="Global"):
             )
         return float(value)
 
-    def contributions(self, path: np.ndarray) -> np.ndarray:
-        assert self.labels is not None, "only an aligned factor scores indices"
-        return np.append(np.zeros(len(path)), self(self.labels.names(path)))
+    def terms(self, paths: np.ndarray) -> np.ndarray:
+        assert self.labels is not None, "only an aligned factor scores label numbers"
+        return np.array([self(names) for names in self.labels.names(paths)], float)[:, None]
+
+    def scaled(self, scale: float) -> Self:
+        """With every score but -inf multiplied by a number of either sign."""
+        bound = scale * self.upper_bound if scale > 0 else math.inf if scale else 0.0
+        return self._changed(function=partial(_times, scale, self), upper_bound=bound, _mapping=None)
+
+    def hard_part(self) -> Self:
+        return self.scaled(0.0)
 
     def tabulated(self, length: int) -> Table | Automaton:
         """The same scores, in a very short story, from a table over every position."""
@@ -238,6 +224,11 @@ class Global(Factor, saved_as="Global"):
 
     def __repr__(self) -> str:
         return self._repr(f"upper_bound={self.upper_bound:g}")
+
+
+def _times(scale: float, function: Callable[[list[Label]], float], labels: list[Label]) -> float:
+    score = function(labels)
+    return score if score == -math.inf else scale * score
 
 
 def global_factor(function: Callable[[list[Label]], float] | None = None, **options: Any) -> Any:

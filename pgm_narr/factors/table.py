@@ -9,7 +9,7 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.core.labels import Label
-from pgm_narr.factors.base import Factor, take_columns
+from pgm_narr.factors.factor import Factor, take_columns
 
 
 class Table(Factor, saved_as="Table"):
@@ -18,7 +18,7 @@ class Table(Factor, saved_as="Table"):
     A negative position counts from the story's end.
     """
 
-    shape = "Table"
+    shape, table_names = "Table", ("scores",)
     at_leaves = True  # it is not in the composed automaton; an algorithm that knows no better scores whole sequences
 
     def __init__(
@@ -56,20 +56,11 @@ class Table(Factor, saved_as="Table"):
             return self
         return self._changed(positions=self._distinct(tuple(each % length for each in self.positions)))
 
-    @property
-    def n_labels(self) -> int:
-        return len(self.scores)
+    def cells(self, paths: np.ndarray) -> list[np.ndarray]:
+        return [np.ravel_multi_index([paths[:, each] for each in self.positions], self.scores.shape)[:, None]]
 
-    def _tables(self) -> list[np.ndarray]:
-        return [self.scores]
-
-    def terms(self, path: np.ndarray) -> np.ndarray:
-        return self.scores[tuple(path[list(self.positions), None])]
-
-    def contributions(self, path: np.ndarray) -> np.ndarray:
-        given = np.zeros(len(path) + 1)
-        given[max(each % len(path) for each in self.positions)] = self.terms(path)[0]
-        return given
+    def _places(self, n_terms: int, length: int) -> np.ndarray:
+        return np.array([max(each % length for each in self.positions)])
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         limits.check("TABLE_FACTOR_CELLS", len(columns) ** self.scores.ndim, f"{self.name}: its number of scores")

@@ -53,13 +53,8 @@ def unrounded(lattice: Lattice, size: float) -> "Unrounded | None":
     if size <= SHARP:
         return None
     lattice = fold_counts(fold_globals(fold_leaf_automata(lattice)))
-    if lattice.counts or lattice.opaque:
-        return None
-    return (
-        Unrounded(lattice)
-        if trellis.count_arcs(lattice) <= (_BEARABLE_ARCS if size > BLURRED else _QUICK_ARCS)
-        else None
-    )
+    most_arcs = _BEARABLE_ARCS if size > BLURRED else _QUICK_ARCS
+    return None if lattice.counts or lattice.opaque or trellis.count_arcs(lattice) > most_arcs else Unrounded(lattice)
 
 
 def settled(lattice: Lattice, found: list[Decoding], k: int = 1) -> list[Decoding]:

@@ -43,10 +43,3 @@ class Counters(Immutable):
 
     def __len__(self) -> int:
         return len(self.table)
-
-    def score(self, paths: np.ndarray) -> np.ndarray:
-        n_paths, n_labels = len(paths), self.counted.shape[1]
-        cells = (paths + n_labels * np.arange(n_paths)[:, None]).ravel()
-        occurrences = np.bincount(cells, minlength=n_paths * n_labels).reshape(n_paths, n_labels)
-        counts = np.minimum(occurrences.astype(float) @ self.counted.T, self.caps).astype(int)
-        return self.table[np.arange(len(self)), counts].sum(axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import Infeasible, InputError, Unsupported
 from pgm_narr.core.labels import Labels
-from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
+from pgm_narr.factors import Automaton, Counts, Factor, Pairwise, Table, Unary
 from pgm_narr.factors.immutable import Immutable, frozen
 from pgm_narr.lattice.backbone import Backbone
 from pgm_narr.lattice.counters import Counters
@@ -74,6 +74,10 @@ class Lattice(Immutable):
         automata = [each.replace(at_leaves=False) for each in self.factors if isinstance(each, Automaton)]
         alone: list[Factor] = [*automata, *self._pairwise]
         return [Lattice(self.labels, [each], self.length, Backbone(self.labels, [each])) for each in alone]
+
+    def hard_parts(self) -> list[Factor]:
+        """Factors that give an allowed sequence 0, and any other -inf."""
+        return [factor.hard_part() for factor in self._factors]
 
     def counting_automata(self) -> list[Automaton]:
         """The counts as automata, one for each row of each factor."""
@@ -157,31 +161,16 @@ class Lattice(Immutable):
 
     def score(self, path: Any) -> float:
         """The score of one path of label numbers under every factor, taken one by one and added up without rounding."""
-        checked = self._checked([path])[0]
-        terms = [factor.weight * factor.terms(checked) for factor in self._factors]
+        paths = self._checked([path])
+        terms = [factor.weight * factor.terms(paths)[0] for factor in self._factors]
         return math.fsum(np.concatenate([[], *terms]).tolist())
 
-    def score_paths(self, paths: Any) -> np.ndarray:
-        """The scores of many paths (paths × positions) under every factor."""
+    def score_paths(self, paths: Any, factors: Iterable[Factor] | None = None) -> np.ndarray:
+        """The scores of many paths (paths × positions) under every factor, or under these of them."""
         paths = self._checked(paths)
-        positions = np.arange(self.length)
-        scores = self.unary[positions, paths].sum(axis=1) + self.leaf_scores(paths)
-        for factor in self._pairwise:
-            scores += factor.weight * factor.edges[positions[:-1], paths[:, :-1], paths[:, 1:]].sum(axis=1)
-        for automaton in self.backbone.automata:
-            scores += _automaton_scores(automaton, paths)
-        return scores + self.counters.score(paths) if self.counts else scores
-
-    def leaf_scores(self, paths: np.ndarray, leaves: Iterable[Factor] | None = None) -> np.ndarray:
-        """What the factors in `leaves`, or these of them, give each path."""
         scores = np.zeros(len(paths))
-        for factor in self.leaves if leaves is None else leaves:
-            if isinstance(factor, Automaton):
-                scores += _automaton_scores(factor, paths)
-            elif isinstance(factor, Table):
-                scores += factor.weight * factor.scores[tuple(paths.T[list(factor.positions)])]
-            elif isinstance(factor, Global):
-                scores += factor.weight * np.array([factor(names) for names in self.labels.names(paths)])
+        for factor in self._factors if factors is None else factors:
+            scores += factor.weight * factor.terms(paths).sum(axis=1)
         return scores
 
     def _checked(self, paths: Any) -> np.ndarray:
@@ -194,11 +183,8 @@ class Lattice(Immutable):
 
     def result(self, path: Any, upper_bound: float = math.inf, optimal: bool = False, **stats: Any) -> Decoding:
         """Wrap an algorithm's path of label numbers, scoring it under every factor."""
-        checked = self._checked([path])[0]
-        score = self.score(checked)
-        return Decoding(
-            self.labels.names(checked), score, score if optimal else max(upper_bound, score), optimal, stats
-        )
+        score, names = self.score(path), self.labels.names(np.asarray(path, int))
+        return Decoding(names, score, score if optimal else max(upper_bound, score), optimal, stats)
 
     def estimate(
         self,
@@ -242,11 +228,3 @@ def check_cells(length: int, states: int) -> None:
     if length * states > limits.LATTICE_CELLS:
         what = f"a lattice of {length:,} positions × {states:,} states"
         limits.check("LATTICE_CELLS", length * states, what, "split the story, or use fewer states")
-
-
-def _automaton_scores(automaton: Automaton, paths: np.ndarray) -> np.ndarray:
-    from pgm_narr.lattice.walk import walk  # numba loads only once something is scored
-
-    return automaton.weight * walk(
-        automaton.next_state, automaton.weights, automaton.start, automaton.final, paths.copy()
-    )

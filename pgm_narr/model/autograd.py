@@ -8,7 +8,7 @@ import torch
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError
-from pgm_narr.core.jit import kernel
+from pgm_narr.factors.walk import walk
 from pgm_narr.graph import FactorGraph
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Lattice
@@ -121,21 +121,11 @@ def _subtract_paths(
     machine: Machine, local: np.ndarray, offsets: np.ndarray, paths: np.ndarray, gradients: Gradients
 ) -> np.ndarray:
     """The same where each story has just one such sequence."""
-    states, last = _follow(machine.arcs.next_state, paths.astype(np.int64), offsets.astype(np.int64))
-    cells, arcs = (np.arange(len(paths)), machine.context[states], paths), (states, paths)
+    taken, last = walk(machine.intersection.next_state, 0, paths.astype(np.int32), offsets)
+    arcs = taken // local.shape[2], paths
+    cells = np.arange(len(paths)), machine.context[arcs[0]], paths
     gradients[0][cells] -= 1
     np.subtract.at(gradients[1], arcs, 1.0)
     np.subtract.at(gradients[2], last, 1.0)
     stories = np.repeat(np.arange(len(last)), np.diff(offsets))
     return np.bincount(stories, local[cells] + machine.weights[arcs], len(last)) + machine.final[last]
-
-
-@kernel
-def _follow(next_state: np.ndarray, paths: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The state before each position, and each story's last."""
-    states, last = np.empty(len(paths), np.int64), np.zeros(len(offsets) - 1, np.int64)
-    for story in range(len(last)):
-        for position in range(offsets[story], offsets[story + 1]):
-            states[position] = last[story]
-            last[story] = next_state[last[story], paths[position]]
-    return states, last

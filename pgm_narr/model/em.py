@@ -16,7 +16,7 @@ from pgm_narr.core import checks
 from pgm_narr.core.errors import Infeasible, InputError
 from pgm_narr.core.labels import HOLE, Labels
 from pgm_narr.experts import Distributions, MarkovChain
-from pgm_narr.experts.base import naming_stories
+from pgm_narr.experts.expert import naming_stories
 from pgm_narr.factors import Automaton
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Backbone, Lattice
@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     tolerance: float  # the least gain, for each position, that is worth another round
     restarts: int
     seed: int
+    check: bool  # whether EM must first do no worse on known labels that are hidden from it
 
 
 class _Expected(NamedTuple):
@@ -92,6 +93,7 @@ def fit_by_em(
     paths: Sequence[np.ndarray],
     held: Sequence[Lattice],
     settings: Settings,
+    quiet: bool = False,
 ) -> tuple[dict[str, Learner], list[float]]:
     """The learners, fitted, and the objective at the start and after each round of the best run.
 
@@ -102,7 +104,7 @@ def fit_by_em(
     if not len(corpus.known):
         raise InputError("the stories have no positions to learn from")
     unfitted = corpus.expect([], [])
-    numbers = _possible(unfitted.log_likelihoods)
+    numbers = _possible(unfitted.log_likelihoods, quiet)
     kept = np.repeat(unfitted.log_likelihoods > -np.inf, list(map(len, paths)))
     if len(numbers) < len(paths):
         corpus = _Corpus(labels, [held[each] for each in numbers], [paths[each] for each in numbers])
@@ -124,11 +126,11 @@ def fit_by_em(
     return {**learners, **best.chains}, history
 
 
-def _possible(log_likelihoods: np.ndarray) -> list[int]:
+def _possible(log_likelihoods: np.ndarray, quiet: bool) -> list[int]:
     possible = log_likelihoods > -np.inf
     if not possible.any():
         raise Infeasible("the hard factors allow no sequence, with its known labels, for any training story")
-    if not possible.all():
+    if not (quiet or possible.all()):
         forbidden = np.flatnonzero(~possible).tolist()
         _log.warning("the hard factors allow no sequence for stories %s, which EM leaves out", forbidden)
     return np.flatnonzero(possible).tolist()

@@ -16,10 +16,10 @@ from pgm_narr.core.devices import seeded
 from pgm_narr.core.errors import Infeasible, InputError, located
 from pgm_narr.core.labels import Labels
 from pgm_narr.experts import Neural
-from pgm_narr.experts.base import Targets, check_lengths
+from pgm_narr.experts.expert import Targets, check_lengths
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.model.losses import Example, Loss, Term, exact_loss, sampled_loss
+from pgm_narr.model.likelihood import Loss, ScoredStory, Term, exact_loss, sampled_loss
 
 PRIOR = 0.5  # the precision of a normal prior on each log weight, around the weight that was given
 DRAWS = 1000
@@ -28,7 +28,7 @@ _BATCH = 8  # stories to a gradient step, when modules are trained
 _log = logging.getLogger(__name__)
 
 
-class Lesson(NamedTuple):
+class TrainingStory(NamedTuple):
     """One labelled story."""
 
     number: int
@@ -44,7 +44,7 @@ def learn_weights(graphs: Sequence[FactorGraph], y: Targets) -> dict[str, float]
     Weights stay above 0, and a weight of 0 stays 0.
     """
     check_lengths([graph.length for graph in graphs], y)
-    lessons, unweighted = [], dict[Factor, Factor]()  # a factor that graphs share stays shared, and is composed once
+    stories, unweighted = [], dict[Factor, Factor]()  # a factor that graphs share stays shared, and is composed once
     for number, (graph, known) in enumerate(zip(graphs, y, strict=True)):
         if any(label is not None for label in known):
             with located(f"story {number}"):
@@ -52,22 +52,26 @@ def learn_weights(graphs: Sequence[FactorGraph], y: Targets) -> dict[str, float]
             assert isinstance(evidence, Unary)
             active = graph.compile().factors
             factors = {each.name: [unweighted.setdefault(each, each.replace(weight=1.0))] for each in active}
-            lessons.append(Lesson(number, graph.labels, factors, evidence.scores == 0))
+            stories.append(TrainingStory(number, graph.labels, factors, evidence.scores == 0))
     given = {factor.name: factor.weight for graph in graphs for factor in graph.compile().factors}
-    return train(lessons, given, learn=True, modules={})
+    return train(stories, given, learn=True, modules={})
 
 
 def train(
-    lessons: Sequence[Lesson], weights: Mapping[str, float], learn: bool, modules: Mapping[str, Neural], seed: int = 0
+    stories: Sequence[TrainingStory],
+    weights: Mapping[str, float],
+    learn: bool,
+    modules: Mapping[str, Neural],
+    seed: int = 0,
 ) -> dict[str, float]:
     """Train `modules` in place. Return the `weights`, which are above 0: with `learn`, the new ones."""
-    training = _Training(lessons, weights, learn, modules, seed)
+    training = _Training(stories, weights, learn, modules, seed)
     if modules:
         with seeded(seed, next(iter(modules.values())).device):
             training.descend()
     if learn:
         with torch.no_grad():
-            examples = training.examples(training.lessons) if modules else training.first_examples
+            examples = training.examples(training.stories) if modules else training.first_examples
         if not modules:
             training.minimise([exact_loss(examples)])
         if any(term.is_late for example in examples for term in example.terms):
@@ -78,7 +82,7 @@ def train(
 class _Training:
     def __init__(
         self,
-        lessons: Sequence[Lesson],
+        stories: Sequence[TrainingStory],
         weights: Mapping[str, float],
         learn: bool,
         modules: Mapping[str, Neural],
@@ -87,7 +91,7 @@ class _Training:
         self.parts, self.modules = {name: number for number, name in enumerate(weights)}, modules
         self.random = np.random.default_rng(seed)
         with torch.no_grad():
-            self.lessons, self.first_examples = _possible(lessons, self.examples(lessons))
+            self.stories, self.first_examples = _possible(stories, self.examples(stories))
         self.centre = torch.tensor(list(weights.values()), dtype=torch.float64).log()
         if learn:  # the weight that an expert gave its own factor must make no difference to what is learned
             self.centre -= torch.from_numpy(_mean_log_weights(self.first_examples, len(weights)))
@@ -99,17 +103,17 @@ class _Training:
     def prior(self) -> Any:
         return PRIOR / 2 * self.shift.square().sum()
 
-    def examples(self, lessons: Sequence[Lesson]) -> list[Example]:
+    def examples(self, stories: Sequence[TrainingStory]) -> list[ScoredStory]:
         examples = []
-        for lesson in lessons:
-            terms = [Term(self.parts[name], each) for name, factors in lesson.factors.items() for each in factors]
-            with located(f"story {lesson.number}"):
+        for story in stories:
+            terms = [Term(self.parts[name], each) for name, factors in story.factors.items() for each in factors]
+            with located(f"story {story.number}"):
                 for name, expert in self.modules.items():
-                    terms += [Term(self.parts[name], *each) for each in expert.forward(expert.column(lesson.x))]
-                examples.append(Example(lesson.labels, terms, lesson.allowed))
+                    terms += [Term(self.parts[name], *each) for each in expert.forward(expert.column(story.x))]
+                examples.append(ScoredStory(story.labels, terms, story.allowed))
         return examples
 
-    def sampled(self, example: Example, draws: int) -> Loss:
+    def sampled(self, example: ScoredStory, draws: int) -> Loss:
         return sampled_loss(example, self.weights().detach().numpy(), draws, self.random)
 
     def minimise(self, losses: list[Loss]) -> None:
@@ -135,41 +139,41 @@ class _Training:
                 expert.module_.train(epoch < last)
                 if epoch == last:
                     group["lr"] = 0.0
-            for batch in torch.randperm(len(self.lessons)).split(_BATCH):
+            for batch in torch.randperm(len(self.stories)).split(_BATCH):
                 optimiser.zero_grad()
-                if (loss := self._batch_loss([self.lessons[number] for number in batch.tolist()])).requires_grad:
+                if (loss := self._batch_loss([self.stories[number] for number in batch.tolist()])).requires_grad:
                     loss.backward()
                     optimiser.step()
         for expert in experts:
             expert.module_.eval()
 
-    def _batch_loss(self, lessons: list[Lesson]) -> Any:
+    def _batch_loss(self, stories: list[TrainingStory]) -> Any:
         """Exact, but for a story in which a module scales a late term: only sampling reaches those parameters."""
         exact, losses = [], []
-        for example in self.examples(lessons):
+        for example in self.examples(stories):
             if any(term.is_late and term.scale is not None for term in example.terms):
                 losses.append(self.sampled(example, _DRAWS_FOR_A_STEP))
             else:
                 exact.append(example)
-        weights, prior = self.weights(), self.prior() * len(lessons) / len(self.lessons)
+        weights, prior = self.weights(), self.prior() * len(stories) / len(self.stories)
         return sum((loss(weights) for loss in [exact_loss(exact), *losses]), prior)
 
 
-def _possible(lessons: Sequence[Lesson], examples: list[Example]) -> tuple[list[Lesson], list[Example]]:
+def _possible(
+    stories: Sequence[TrainingStory], examples: list[ScoredStory]
+) -> tuple[list[TrainingStory], list[ScoredStory]]:
     """A story whose labels the factors forbid has no likelihood under any weights, so it can teach them nothing."""
-    if not lessons:
+    if not stories:
         raise InputError("no position has a label to learn from")
     kept = [number for number, example in enumerate(examples) if example.is_possible()]
     if not kept:
         raise Infeasible("the hard factors forbid the labels of every training story")
-    if forbidden := sorted({each.number for each in lessons} - {lessons[number].number for number in kept}):
-        _log.warning(
-            "the hard factors forbid the labels of stories %s, which do not count towards the weights", forbidden
-        )
-    return [lessons[number] for number in kept], [examples[number] for number in kept]
+    if forbidden := sorted({each.number for each in stories} - {stories[number].number for number in kept}):
+        _log.warning("the hard factors forbid the labels of stories %s, so the weights leave them out", forbidden)
+    return [stories[number] for number in kept], [examples[number] for number in kept]
 
 
-def _mean_log_weights(examples: list[Example], n_parts: int) -> np.ndarray:
+def _mean_log_weights(examples: list[ScoredStory], n_parts: int) -> np.ndarray:
     terms = [term for example in examples for term in example.terms]
     parts = np.array([term.part for term in terms], int)
     totals = np.bincount(parts, np.log([term.factor.weight for term in terms]), n_parts)

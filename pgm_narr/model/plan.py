@@ -9,7 +9,7 @@ from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import InputError, LimitError, PgmNarrError, unknown
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, RowExpert
-from pgm_narr.experts.base import naming_stories
+from pgm_narr.experts.expert import naming_stories
 from pgm_narr.factors import Automaton, Factor
 from pgm_narr.graph import FactorGraph
 from pgm_narr.lattice import Backbone

@@ -13,7 +13,7 @@ from pgm_narr.core.errors import InputError, NotFitted
 from pgm_narr.core.estimator import Estimator, Predictions, clone, with_parameter
 from pgm_narr.core.labels import HOLE, Label, Labels
 from pgm_narr.experts import Expert
-from pgm_narr.experts.base import Targets, check_lengths
+from pgm_narr.experts.expert import Targets, check_lengths
 from pgm_narr.factors import Factor
 from pgm_narr.graph import FactorGraph, Given, unique_names
 from pgm_narr.inference.batch import labels_batch, marginals_batch, viterbi_batch
@@ -34,6 +34,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
 
     Where labels are missing, `fit` runs EM from `restarts` starts, each for up to `em_rounds` rounds or until one gains
     less than `em_tolerance` a position. `em_history_` has the best run's objective, at its start and after each round.
+    With `em_check`, EM is left out if it gets fewer hidden labels right than learning from the known labels alone does.
     """
 
     def __init__(
@@ -47,13 +48,15 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         *,
         em_rounds: int = 100,
         em_tolerance: float = 1e-5,
+        em_check: bool = True,
         restarts: int = 4,
         seed: int = 0,
     ) -> None:
         self.labels, self.experts = labels, experts
         self.decoder, self.decoder_options = decoder, decoder_options
         self.learn_weights, self.folds = learn_weights, folds
-        self.em_rounds, self.em_tolerance, self.restarts, self.seed = em_rounds, em_tolerance, restarts, seed
+        self.em_rounds, self.em_tolerance, self.em_check = em_rounds, em_tolerance, em_check
+        self.restarts, self.seed = restarts, seed
 
     def nested(self) -> dict[str, Any]:
         return _by_name(self.experts)
@@ -84,8 +87,10 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
             checks.nonnegative(self.em_tolerance, "em_tolerance"),
             checks.whole(self.restarts, "restarts"),
             checks.whole(self.seed, "seed", least=0),
+            bool(self.em_check),
         )
         plan, history = fitting.fit_experts(parts, data, settings)
+        settings = settings._replace(rounds=settings.rounds if history else 0, check=False)  # inner folds do likewise
         weights = fitting.fit_weights(parts, plan, data, settings, self.folds, self.learn_weights)
         self.experts_, self.weights_, self.em_history_ = list(plan.parts.values()), weights, history
         return self

@@ -1,11 +1,11 @@
 """Pictures, which return matplotlib axes and draw on `ax` if it is given, and self-contained HTML pages."""
 
 from pgm_narr.plot.automata import automaton
+from pgm_narr.plot.charts import confusion, marginal_errors, width_curve
 from pgm_narr.plot.collection import dendrogram
+from pgm_narr.plot.graphs import factor_graph, network
 from pgm_narr.plot.pages import page
-from pgm_narr.plot.scores import confusion, marginal_errors, width_curve
-from pgm_narr.plot.sequences import contributions, lattice, marginals
-from pgm_narr.plot.structure import factor_graph, network
+from pgm_narr.plot.positions import contributions, lattice, marginals
 
 __all__ = [
     "automaton",

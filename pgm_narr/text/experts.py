@@ -10,7 +10,7 @@ from pgm_narr.core.errors import InputError
 from pgm_narr.core.estimator import clone
 from pgm_narr.core.labels import Label
 from pgm_narr.experts import Expert, RowExpert
-from pgm_narr.experts.base import Targets
+from pgm_narr.experts.expert import Targets
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, EncoderLike, as_encoder, retaining
 

@@ -77,13 +77,5 @@ def test_folds():
 
 
 def test_no_item_is_predicted_by_a_model_that_saw_it():
-    class Memory:
-        def fit(self, items):
-            self.seen = items
-            return self
-
-        def predict(self, items):
-            return [self.seen for _ in items]
-
-    seen = evaluation.cross_predict(Memory(), "abcd", evaluation.make_folds(4, 2))
+    seen = evaluation.cross_apply(lambda train, test: [train] * len(test), "abcd", evaluation.make_folds(4, 2))
     assert list(seen.items()) == [(0, ["b", "d"]), (1, ["a", "c"]), (2, ["b", "d"]), (3, ["a", "c"])]

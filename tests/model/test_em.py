@@ -47,7 +47,7 @@ def test_every_round_gains_under_rules_weights_and_smoothing(given, order):
     X, y = stories(noise=1.0)
     X = X if isinstance(given, Normal) else [np.abs(x).round() for x in X]
     experts = [pn.Distributions(given, weight=0.7), pn.MarkovChain(order, weight=1.5), pn.precedence("a", "c", 1.0)]
-    model = pn.ProductOfExperts(LABELS, experts, em_rounds=8, em_tolerance=0, restarts=1)
+    model = pn.ProductOfExperts(LABELS, experts, em_rounds=8, em_tolerance=0, em_check=False, restarts=1)
     history = model.fit(X, [y[0], *[None] * 39]).em_history_
     assert len(history) == 9 and (np.diff(history) > 0).all()
 
@@ -62,7 +62,7 @@ def test_a_round_equals_the_enumerated_one_whatever_is_held_fixed():
     X = [random.normal(size=(length, 3)) for length in (4, 0, 1, 3, 4)]
     y = [[None, "b", None, None], [], ["a"], [None] * 3, [None] * 4]
     held = [pn.Scores(), ByLength(), pn.at_least("c", 1, penalty=1, at_leaves=True)]
-    model = pn.ProductOfExperts(LABELS, [pn.MarkovChain(pseudocount=0), *held], em_rounds=1).fit(X, y)
+    model = pn.ProductOfExperts(LABELS, [pn.MarkovChain(pseudocount=0), *held], em_rounds=1, em_check=False).fit(X, y)
     counts, total = np.zeros((4, 3)), 0.0
     for x, known in zip(X, y, strict=True):
         scores = all_scores(pn.ProductOfExperts(LABELS, held).compile(x).given(known))
@@ -124,3 +124,45 @@ def test_categories_that_several_states_share_are_learned():
     drawn_from = np.log(emissions[paths, X]).sum() - len(X) * np.log(3)
     experts = [pn.Distributions(Categorical(), pooling=0), pn.MarkovChain(pseudocount=0)]
     assert pn.ProductOfExperts(LABELS, experts).fit(X).em_history_[-1] > drawn_from
+
+
+def test_em_is_left_out_where_it_would_make_the_labels_worse(caplog):
+    """The rows fall into two clear clusters, which have nothing to do with the labels."""
+    random = np.random.default_rng(0)
+    paths = random.integers(2, size=(400, 6))
+    rows = np.stack([paths + random.normal(0, 0.4, paths.shape), random.normal(random.choice([-4, 4], paths.shape))], 2)
+    X, y = list(rows), paths.tolist()
+    known = y[:20] + [None] * 380
+
+    def fitted(**options):
+        return pn.ProductOfExperts([0, 1], [pn.Distributions(Normal()), pn.MarkovChain()], **options).fit(X, known)
+
+    assert fitted(em_check=False).score(X, y) < 0.6 and not caplog.text
+    assert fitted().score(X, y) == fitted(em_rounds=0).score(X, y) > 0.85
+    assert "left out" in caplog.text
+
+
+def test_a_subclass_is_fitted_by_its_own_fit():
+    class Reversed(pn.MarkovChain):
+        def fit(self, X, y, labels=None):
+            return super().fit(X, [story[::-1] for story in y], labels)
+
+    class Shifted(pn.Distributions):
+        def fit_rows(self, rows, targets):
+            super().fit_rows(rows + 10, targets)
+
+    X, y = stories()
+    y[0] = [None] * len(y[0])
+    model = pn.ProductOfExperts(LABELS, [pn.Distributions(Normal()), Reversed()], em_check=False).fit(X, y)
+    assert model.em_history_
+    assert model.experts_[1].probabilities == pytest.approx(Reversed().fit(X, y, LABELS).probabilities)
+    model = pn.ProductOfExperts(LABELS, [Shifted(Normal()), pn.MarkovChain()]).fit(X, y)
+    assert all(each.means.min() > 9 for each in model.experts_[0].distribution_)
+    with pytest.raises(pn.Unsupported, match="markov has its own fit"):
+        pn.ProductOfExperts(LABELS, [pn.Distributions(Normal()), Reversed()]).fit(X)
+
+
+def test_stories_without_labels_do_not_change_the_counts():
+    X, y = stories()
+    alone, among = pn.Cardinality().fit(X[:5], y[:5]), pn.Cardinality().fit(X, y[:5] + [[None] * len(x) for x in X[5:]])
+    assert np.array_equal(alone.factor().table, among.factor().table)

@@ -2,10 +2,10 @@
 
 import math
 from contextlib import suppress
-from time import perf_counter
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import LimitError, SearchFailed, Unsupported
+from pgm_narr.core.jit import clock
 from pgm_narr.factors import Automaton, Global, Pairwise
 from pgm_narr.inference import trellis
 from pgm_narr.inference.decoders.exact import exact
@@ -27,8 +27,7 @@ def auto(lattice: Lattice, time_limit: float | None = 20.0, node_limit: int | No
 
     The node limit normally binds first, so that the answer does not depend on the machine.
     """
-    seconds = math.inf if time_limit is None else checks.nonnegative(time_limit, "time_limit", finite=False)
-    deadline, lattice = perf_counter() + seconds, unfold_counts(lattice)
+    deadline, lattice = clock() + checks.seconds(time_limit), unfold_counts(lattice)
     if lattice.counts and (path := best_assignment(lattice)) is not None:
         return settled(lattice, [lattice.result(path, optimal=True, nodes=lattice.unary.size, method="assignment")])[0]
     try:
@@ -74,14 +73,12 @@ def _composed(lattice: Lattice) -> Decoding | None:
         return None
     if not folded.tables:
         return _by("viterbi", viterbi(folded))
-    path = trellis.Trellis.of(folded).best()
-    return settled(lattice, [lattice.result(path, optimal=True, nodes=arcs // len(lattice.labels), method="trellis")])[
-        0
-    ]
+    found = lattice.result(trellis.Trellis.of(folded).best(), optimal=True, nodes=arcs // len(lattice.labels))
+    return _by("trellis", settled(lattice, [found])[0])
 
 
 def _left(deadline: float) -> float:
-    return max(deadline - perf_counter(), 0.0)
+    return max(deadline - clock(), 0.0)
 
 
 def _by(method: str, result: Decoding) -> Decoding:

@@ -1,7 +1,7 @@
 """Beam search."""
 
 from pgm_narr.core import checks, limits
-from pgm_narr.inference.kernels.frontier import unpacked
+from pgm_narr.inference.kernels.growth import unpacked
 from pgm_narr.inference.search.lookahead import Lookahead
 from pgm_narr.inference.search.sweeps import Search
 from pgm_narr.lattice import Decoding, Lattice

@@ -8,7 +8,7 @@ from pgm_narr.factors import Global
 from pgm_narr.inference.kernels.best_paths import best_path
 from pgm_narr.inference.kernels.max_marginals import max_marginals
 from pgm_narr.inference.kernels.messages import BEST
-from pgm_narr.inference.messages import Messages, checked_damping
+from pgm_narr.inference.propagation import Messages, checked_damping
 from pgm_narr.lattice import Decoding, Lattice
 
 

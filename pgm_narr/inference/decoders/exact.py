@@ -102,9 +102,8 @@ class _Tree:
 
     def _tighten(self, lookahead: Lookahead, stage: _Stage) -> float:
         search = self.search
-        search.nodes += self.lattice.length * lookahead.tighten(
-            search.floor - search.leaf_bound, *stage[:2], search.spent
-        )
+        passes = lookahead.tighten(search.floor - search.leaf_bound, stage.passes, stage.steps, search.spent)
+        search.nodes += self.lattice.length * passes
         return search.with_leaves(lookahead.bound)
 
     def _sweep(self, lookahead: Lookahead, width: int) -> float:

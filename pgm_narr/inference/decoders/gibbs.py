@@ -4,7 +4,7 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError
-from pgm_narr.inference.single_site import Sampler, allowed_start
+from pgm_narr.inference.uncomposed import Sampler, allowed_start
 from pgm_narr.lattice import Decoding, Lattice
 
 _FREEZING = [1e-9] * 3

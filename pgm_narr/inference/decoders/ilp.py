@@ -2,13 +2,13 @@
 
 import math
 from contextlib import suppress
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import LimitError, SearchFailed
+from pgm_narr.core.jit import clock
 from pgm_narr.factors import Global
 from pgm_narr.inference.precision import settled, unrounded
 from pgm_narr.inference.search import highs
@@ -21,14 +21,14 @@ _INFEASIBLE = 2
 def ilp(lattice: Lattice, time_limit: float | None = 60.0) -> Decoding:
     """A binary for each position and label, tied to a unit flow through each automaton, so no intersection is made."""
     lattice.refuse("ilp", [factor for factor in lattice.leaves if isinstance(factor, Global)])
-    seconds = math.inf if time_limit is None else checks.nonnegative(time_limit, "time_limit", finite=False)
-    deadline = perf_counter() + seconds
+    seconds = checks.seconds(time_limit)
+    deadline = clock() + seconds
     if not lattice.length:  # nothing to choose, and HiGHS refuses a program without variables
         if lattice.score([]) == -np.inf:
             raise lattice.infeasible()
         return lattice.result([], optimal=True, nodes=0)
     program, chosen = _program(lattice)
-    solved = highs.solve(program.arrays(), max(deadline - perf_counter(), 0.0))
+    solved = highs.solve(program.arrays(), max(deadline - clock(), 0.0))
     if solved and solved["status"] == _INFEASIBLE:
         raise lattice.infeasible()
     if not solved or solved["x"] is None:

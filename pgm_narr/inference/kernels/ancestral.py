@@ -26,11 +26,6 @@ class Chain:
         return Samples(self.lattice.labels.names(self.paths(n, random)))
 
 
-def sample_paths(lattice: Lattice, n: int, random: np.random.Generator) -> np.ndarray:
-    """n × positions."""
-    return Chain(lattice).paths(n, random)
-
-
 @kernel
 def draw_paths(arcs: Arcs, steps: Steps, futures: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """A path for each column of `uniform` (positions × paths)."""

@@ -69,10 +69,8 @@ def log_futures(machine: Machine, local: np.ndarray) -> tuple[float, np.ndarray]
 def _scaled(machine: Machine, local: np.ndarray, longest: int) -> tuple[_Scaled, np.ndarray]:
     """Also the log of all that each position was divided by."""
     (weights, shift), (lowered, peaks) = machine.scaled, in_logs.less_peaks(local)
-    futures = np.empty((longest + 1, len(weights)))
-    return _Scaled(
-        weights, *machine.scaled_both_ways, np.exp(lowered, out=lowered), futures, np.empty(longest + 1)
-    ), peaks + shift
+    room = np.empty((longest + 1, len(weights))), np.empty(longest + 1)
+    return _Scaled(weights, *machine.scaled_both_ways, np.exp(lowered, out=lowered), *room), peaks + shift
 
 
 @kernel

@@ -97,13 +97,13 @@ def look_onward(arcs: Arcs, steps: Steps, futures: np.ndarray, step: int, state:
 
 
 @inlined
-def exponentiate(scores: np.ndarray, odds: np.ndarray, row: int, n_labels: int) -> tuple[float, float]:
-    """Set odds[row] to exp(scores[0] - peak). Returns that peak and their sum, which is 0 if nothing is allowed."""
+def exponentiate(scores: np.ndarray, source: int, odds: np.ndarray, row: int, n_labels: int) -> tuple[float, float]:
+    """Set odds[row] to exp(scores[source] - peak). Returns that peak and their sum, 0 if nothing is allowed."""
     peak, total = -1e300, 0.0
     for label in range(n_labels):
-        peak = max(peak, scores[0, label])
+        peak = max(peak, scores[source, label])
     for label in range(n_labels):
-        below = scores[0, label] - peak
+        below = scores[source, label] - peak
         odds[row, label] = np.exp(below) if below > -700 else 0.0
         total += odds[row, label]
     return peak, total
@@ -112,14 +112,9 @@ def exponentiate(scores: np.ndarray, odds: np.ndarray, row: int, n_labels: int) 
 @kernel
 def arc_odds(weights: np.ndarray, state: int, onward: np.ndarray, odds: np.ndarray, row: int) -> tuple[float, float]:
     """As `exponentiate`, for one state's arcs with their weights."""
-    peak, total = -1e300, 0.0
     for label in range(weights.shape[1]):
-        peak = max(peak, weights[state, label] + onward[0, label])
-    for label in range(weights.shape[1]):
-        below = weights[state, label] + onward[0, label] - peak
-        odds[row, label] = np.exp(below) if below > -700 else 0.0
-        total += odds[row, label]
-    return peak, total
+        odds[row, label] = weights[state, label] + onward[0, label]
+    return exponentiate(odds, row, odds, row, weights.shape[1])
 
 
 @kernel
@@ -141,7 +136,7 @@ def _summed_futures(arcs: Arcs, scaled: np.ndarray, shift: float, steps: Steps, 
         for group in range(len(group_starts) - 1):
             first, stop = group_starts[group], group_starts[group + 1]
             look_onward(arcs, steps, futures, step, order[first], onward)
-            peak, anything = exponentiate(onward, odds, 0, steps.extra.shape[1])
+            peak, anything = exponentiate(onward, 0, odds, 0, steps.extra.shape[1])
             group_dot(scaled, order, first, stop, odds, futures, step)
             for member in range(first, stop):
                 state = order[member]
@@ -157,12 +152,8 @@ def _flow(
 ) -> float:
     next_state, weights, _, context, order, group_starts = arcs
     marginals, uses, _ = tallies
-    n_labels, expected = steps.extra.shape[1], 0.0
-    onward, flows, odds = (
-        np.zeros((1, weights.shape[1])),
-        np.zeros((1, weights.shape[1])),
-        np.zeros((2, scaled.shape[1])),
-    )
+    n_labels, width, expected = steps.extra.shape[1], weights.shape[1], 0.0
+    onward, flows, odds = np.zeros((1, width)), np.zeros((1, width)), np.zeros((2, width))
     for step in range(len(steps.layer)):
         for group in range(len(group_starts) - 1):
             first, stop = group_starts[group], group_starts[group + 1]
@@ -172,7 +163,7 @@ def _flow(
             if reached == 0:
                 continue
             look_onward(arcs, steps, futures, step, leader, onward)
-            exponentiate(onward, odds, 0, n_labels)
+            exponentiate(onward, 0, odds, 0, n_labels)
             for member in range(first, stop):
                 state = order[member]
                 if reach[step, state] > 0:

@@ -110,12 +110,8 @@ raise_to = _accumulation(ir.IRBuilder.fadd, _larger)  # target[i] = max(target[i
 @inlined
 def four(first: int, last: int) -> tuple[Any, Any, Any, Any]:
     """The next four places, of which none is past the `last`."""
-    return (
-        np.uint64(first),
-        np.uint64(min(first + 1, last)),
-        np.uint64(min(first + 2, last)),
-        np.uint64(min(first + 3, last)),
-    )
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return np.uint64(first), np.uint64(second), np.uint64(third), np.uint64(fourth)
 
 
 def _over_a_group(reduce_rows: Any) -> Any:
@@ -141,10 +137,8 @@ def _by_columns(combine: Callable[..., Any], gather: Callable[..., Any], identit
     parts = TILE // wide.count
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        arrays = [
-            context.make_array(kind)(context, builder, each)
-            for kind, each in zip(signature.args, arguments, strict=True)
-        ]
+        kinds = map(context.make_array, signature.args)
+        arrays = [kind(context, builder, each) for kind, each in zip(kinds, arguments, strict=True)]
         rows, width = cgutils.unpack_tuple(builder, arrays[0].shape)
         totals = [cgutils.alloca_once(builder, wide) for _ in range(parts)]
 
@@ -191,15 +185,13 @@ def above(
         remaining, most = builder.sub(chunks, skipped), word(64 // LANES)
         bases, cuts = _splat(builder, arguments[5]), _splat(builder, arguments[6])
         mask = cgutils.alloca_once_value(builder, word(0))
-        with cgutils.for_range(
-            builder, builder.select(builder.icmp_signed("<", remaining, most), remaining, most)
-        ) as loop:
+        count = builder.select(builder.icmp_signed("<", remaining, most), remaining, most)
+        with cgutils.for_range(builder, count) as loop:
             chunk = builder.add(loop.index, skipped)
             sums = builder.fadd(bases, builder.fadd(_load(builder, lefts, chunk), _load(builder, rights, chunk)))
             bits = builder.zext(builder.bitcast(builder.fcmp_ordered(">", sums, cuts), ir.IntType(LANES)), word)
-            builder.store(
-                builder.or_(builder.load(mask), builder.shl(bits, builder.mul(loop.index, word(LANES)))), mask
-            )
+            placed = builder.shl(bits, builder.mul(loop.index, word(LANES)))
+            builder.store(builder.or_(builder.load(mask), placed), mask)
         return builder.load(mask)
 
     return types.int64(left, types.intp, right, types.intp, types.int64, types.float64, types.float64), generate

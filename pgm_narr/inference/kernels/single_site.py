@@ -71,7 +71,7 @@ def redraw(
                 scores[0, label] += ends.scores[ends.score_starts[ends.table[end]] + cell + label * stride]
         for label in range(n_labels):
             scores[0, label] /= temperature
-        total, left = exponentiate(scores, chances, t, n_labels)[1], uniform[t - first]
+        total, left = exponentiate(scores, 0, chances, t, n_labels)[1], uniform[t - first]
         for label in range(n_labels):
             chances[t, label] /= total
             if chances[t, label] > 0 and left >= 0:
@@ -129,7 +129,7 @@ def average(factors: Uncomposed, ends: Ends, chances: np.ndarray, heard: np.ndar
             is_last = end + 1 == ends.end_starts[ends.table[end] + 1]
             _add_expected(behind if is_last else scores, 1.0, table_message(ends, end, heard, np.int64(EXPECTED)))
         _add_expected(scores, 1.0, behind[0])
-        total = exponentiate(scores, scores, 0, n_labels)[1]
+        total = exponentiate(scores, 0, scores, 0, n_labels)[1]
         for label in range(n_labels):
             if total > 0:  # else every label is forbidden beside some label elsewhere, and nothing changes
                 chances[t, label] = scores[0, label] / total

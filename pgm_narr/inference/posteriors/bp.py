@@ -7,9 +7,9 @@ import numpy as np
 from pgm_narr.core import checks
 from pgm_narr.inference.folding import fold_leaf_automata
 from pgm_narr.inference.kernels.messages import SUMMED
-from pgm_narr.inference.messages import Messages, checked_damping
 from pgm_narr.inference.posteriors.exact import forward_backward
 from pgm_narr.inference.precision import settled_posterior
+from pgm_narr.inference.propagation import Messages, checked_damping
 from pgm_narr.inference.trellis import expected
 from pgm_narr.lattice import Lattice, Posterior
 from pgm_narr.lattice.ends import each_table

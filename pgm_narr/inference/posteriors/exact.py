@@ -51,9 +51,7 @@ def forward_backward(lattice: Lattice, local: np.ndarray) -> Posterior:
     found = expectations(lattice.machine, lowered, arcs=True)
     if (log_sum := float(found.log_partition[0])) == -np.inf:
         raise lattice.infeasible()
-    score = (
-        expected(found.local, lowered) + expected(found.arcs, lattice.weights) + expected(found.final, lattice.final)
-    )
+    score = sum(map(expected, found[1:], (lowered, lattice.weights, lattice.final)))
     return Posterior(lattice.labels, by_label(found.local), log_sum + float(peaks.sum()), max(log_sum - score, 0.0))
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pgm_narr.core import checks
-from pgm_narr.inference.kernels.ancestral import sample_paths
-from pgm_narr.inference.single_site import Sampler, allowed_start
+from pgm_narr.inference.kernels.ancestral import Chain
+from pgm_narr.inference.uncomposed import Sampler, allowed_start
 from pgm_narr.lattice import Lattice, Posterior
 
 
@@ -16,7 +16,7 @@ def gibbs(lattice: Lattice, sweeps: int = 200, chains: int = 16, seed: int | Non
     """
     sweeps, chains = checks.whole(sweeps, "sweeps"), checks.whole(chains, "chains", limit="TOP_K")
     random = np.random.default_rng(seed)
-    starts, sampler = sample_paths(lattice, chains, random), Sampler(lattice, random)
+    starts, sampler = Chain(lattice).paths(chains, random), Sampler(lattice, random)
     if (forbidden := lattice.score_paths(starts) == -np.inf).any():
         starts[forbidden] = allowed_start(lattice)
     total, squares, burn_in = np.zeros(lattice.unary.shape), np.zeros(lattice.unary.shape), sweeps // 5

@@ -5,7 +5,7 @@ import numpy as np
 from pgm_narr.core import checks
 from pgm_narr.factors import Global
 from pgm_narr.inference.kernels.single_site import average
-from pgm_narr.inference.single_site import allowed_start, uncomposed
+from pgm_narr.inference.uncomposed import allowed_start, uncomposed
 from pgm_narr.lattice import Lattice, Posterior
 
 

@@ -12,13 +12,12 @@ import numpy as np
 from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import SearchFailed
 from pgm_narr.core.jit import kernel
-from pgm_narr.inference.allowed import hard_parts
 from pgm_narr.inference.decoders.auto import auto
 from pgm_narr.inference.kernels.forward_backward import expectations, log_futures
-from pgm_narr.inference.kernels.frontier import unpacked
+from pgm_narr.inference.kernels.growth import unpacked
 from pgm_narr.inference.kernels.messages import SUMMED
-from pgm_narr.inference.messages import Messages
 from pgm_narr.inference.precision import settled_posterior
+from pgm_narr.inference.propagation import Messages
 from pgm_narr.inference.search import memories
 from pgm_narr.inference.search.lookahead import leaf_bound
 from pgm_narr.inference.search.prefixes import Prefixes
@@ -39,7 +38,7 @@ def particles(lattice: Lattice, particles: int | None = None, seed: int | None =
 
 def log_sequences(lattice: Lattice) -> float:
     """The log of how many sequences the composed lattice allows."""
-    hard = lattice.with_factors(hard_parts(lattice))
+    hard = lattice.with_factors(lattice.hard_parts())
     if (found := log_futures(hard.machine, hard.local)[0]) == -np.inf:
         raise lattice.infeasible()
     return found
@@ -98,7 +97,7 @@ def _run(lattice: Lattice, guide: _Guide, width: int, random: np.random.Generato
         raised = raised[unpacked(links)[0]] + rises
     seen = prefixes.finish()
     paths = prefixes.paths(np.arange(len(seen)))
-    log_weights = seen + lattice.leaf_scores(paths, lattice.opaque)
+    log_weights = seen + lattice.score_paths(paths, lattice.opaque)
     allowed, by_chance = log_weights > -np.inf, seen[(raised > 0) & (seen > -np.inf)]
     if len(by_chance):
         weights = np.exp(by_chance - by_chance.max())

@@ -43,18 +43,16 @@ class Lookahead:
     def __init__(self, lattice: Lattice, region: Region | None = None) -> None:
         self.machine, self.counters, self.ends = lattice.machine, lattice.counters, lattice.ends
         check_cells(lattice.length, self.counters.table.size)
-        if unlent := region is None:
-            starts = (
-                np.zeros((lattice.length, len(self.counters))),
-                np.zeros((len(self.ends.table), len(lattice.labels))),
-            )
-            region = Region(lattice.local, self.counters.table, *starts)
+        unlent = region is None and len(self.ends.table) > 0
+        if region is None:
+            multipliers = np.zeros((lattice.length, len(self.counters)))
+            lent = np.zeros((len(self.ends.table), len(lattice.labels)))
+            region = Region(lattice.local, self.counters.table, multipliers, lent)
         self.local, self.table, self._multipliers, self._lent = frozen(region.local), frozen(region.table), *region[2:]
         self.bound = math.inf
         self.shortfalls, self.count_scores = np.zeros(lattice.unary.shape), self.table  # until it is balanced
         self._velocity, self._pace, self._stalled = np.zeros(self._multipliers.shape), _FIRST_PACE, 0
         self._share = _SHARE / max(int(self.counters.counted.sum(axis=0).max()), 1)
-        unlent = unlent and len(self._lent) > 0
         self._evaluate(is_bound=not unlent)
         if unlent:  # only a balanced table has nothing above 0 to add
             self.balance()
@@ -70,8 +68,7 @@ class Lookahead:
         if len(counters):
             local = frozen(_charged(local, multipliers, counters.label_starts, counters.of_label))
         completions, self.path = best_path(self.machine, local)
-        count_bounds, self._slope = np.empty((len(local) + 1, *self.table.shape)), np.empty(multipliers.shape)
-        counted = _best_counts(multipliers, self.table, counters.counted, self.path, count_bounds, self._slope)
+        counted, count_bounds, self._slope = _best_counts(multipliers, self.table, counters.counted, self.path)
         self._latest, self._value = (local, completions, count_bounds), float(completions[0, 0] + counted)
         self._stalled += 1
         if is_bound and self._value < self.bound:
@@ -88,9 +85,8 @@ class Lookahead:
         self._multipliers, self._lent = self._multipliers.copy(), self._lent.copy()
         pasts = np.full(self.table.shape, -np.inf)
         pasts[:, 0] = 0.0
-        counting = Counting(
-            counters.label_starts, counters.of_label, self._multipliers, count_bounds, pasts, self._share
-        )
+        of_labels = counters.label_starts, counters.of_label
+        counting = Counting(*of_labels, self._multipliers, count_bounds, pasts, self._share)
         self.shortfalls = balance(self.machine.arcs, local, completions, counting, self.ends, self._lent)
         self.count_scores = pasts + self.table
         self._evaluate()
@@ -164,15 +160,14 @@ def _charged(local: np.ndarray, multipliers: np.ndarray, label_starts: np.ndarra
 
 @kernel
 def _best_counts(
-    multipliers: np.ndarray,
-    table: np.ndarray,
-    counted: np.ndarray,
-    path: np.ndarray,
-    bounds: np.ndarray,
-    slope: np.ndarray,
-) -> float:
-    """Each counter picks the positions that pay it best. `slope` is +1 or -1 where it disagrees with `path`."""
+    multipliers: np.ndarray, table: np.ndarray, counted: np.ndarray, path: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Each counter picks the positions that pay it best.
+
+    Returns their total, the `count_bounds`, and the slope: +1 or -1 where a counter disagrees with `path`.
+    """
     length, top, total = len(path), table.shape[1] - 1, 0.0
+    bounds, slope = np.empty((length + 1, len(table), top + 1)), np.empty(multipliers.shape)
     for counter in range(len(table)):
         for count in range(top + 1):
             bounds[length, counter, count] = table[counter, count]
@@ -186,12 +181,10 @@ def _best_counts(
         total += bounds[0, counter, 0]
         count = 0
         for t in range(length):
-            stay, go = (
-                bounds[t + 1, counter, count],
-                bounds[t + 1, counter, min(count + 1, top)] + multipliers[t, counter],
-            )
+            stay = bounds[t + 1, counter, count]
+            go = bounds[t + 1, counter, min(count + 1, top)] + multipliers[t, counter]
             wanted = counted[counter, path[t]]
             chosen = go > stay or (go == stay and wanted)
             slope[t, counter] = np.float64(chosen) - np.float64(wanted)
             count = min(count + chosen, top)
-    return total
+    return total, bounds, slope

@@ -25,7 +25,7 @@ def at_best(level: np.ndarray, end: int) -> np.ndarray:
 
 
 def layout(lattice: Lattice) -> Layout:
-    """The `reads` of `frontier.Space`, and the number of words in a key. A closed table's place is used again."""
+    """The `reads` of `growth.Space`, and the number of words in a key. A closed table's place is used again."""
     ends, n_labels, first_word = lattice.ends, len(lattice.labels), lattice.counters.key_words
     if not len(ends.table):
         return np.empty((0, 5), np.int64), first_word
@@ -45,7 +45,7 @@ def layout(lattice: Lattice) -> Layout:
 
 
 def gains(lattice: Lattice, lent: np.ndarray | None, valuation: Valuation) -> np.ndarray:
-    """The `gains` of `frontier.Space`, for the tables less what they `lent` to the local scores (ends × labels)."""
+    """The `gains` of `growth.Space`, for the tables less what they `lent` to the local scores (ends × labels)."""
     n_labels = len(lattice.labels)
     rows = [np.empty((0, n_labels))]
     if not len(lattice.ends.table):

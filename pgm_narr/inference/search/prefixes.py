@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pgm_narr.factors.immutable import frozen
-from pgm_narr.inference.kernels import frontier
-from pgm_narr.inference.kernels.frontier import Future
+from pgm_narr.inference.kernels import growth
+from pgm_narr.inference.kernels.growth import Future
 from pgm_narr.inference.search.memories import Layout
 from pgm_narr.lattice import Lattice
 
@@ -15,13 +15,13 @@ _SAMPLE_STRIDE = 37  # a prime, so that it does not keep step with the labels
 
 
 class Prefixes:
-    """A child is named by its link (see `frontier.unpacked`). Its bound is its score plus the value of its future."""
+    """A child is named by its link (see `growth.unpacked`). Its bound is its score plus the value of its future."""
 
     def __init__(self, lattice: Lattice, most: int, local: np.ndarray, gains: np.ndarray, layout: Layout) -> None:
         """At `most` this many survive each position. `gains` and `layout` are the tables' (see `memories`)."""
         self._machine, self._counters, (reads, words) = lattice.machine, lattice.counters, layout
         arcs, counters = self._machine.arcs, self._counters
-        space = frontier.Space(
+        space = growth.Space(
             frozen(local),
             *(arcs.next_state, arcs.weights, arcs.context, self._machine.group),
             *(counters.fields, counters.label_starts, counters.of_label),
@@ -56,17 +56,17 @@ class Prefixes:
         while True:
             parent, size, cut = 0, 0, guess
             while parent < len(scores):
-                parent, size = frontier.children(
+                parent, size = growth.children(
                     self._space, t, (scores, self._keys), future, cut, stride, (bounds, links), (parent, size)
                 )
                 if merge and size > 1:
-                    size = frontier.merge_equal(self._extended(links[:size])[1], bounds, links)
+                    size = growth.merge_equal(self._extended(links[:size])[1], bounds, links)
                 if size > width:
                     ranked = self._buffers[2][:size]
                     ranked[:] = bounds[:size]
                     ranked.partition(size - width)
                     cut = float(ranked[size - width])
-                    frontier.keep_best(bounds[:size], links, width, cut)
+                    growth.keep_best(bounds[:size], links, width, cut)
                     size = width
             if size == width or guess == floor:
                 return links[:size], bounds[:size], cut
@@ -77,7 +77,7 @@ class Prefixes:
         if size > len(self._rows[turn][0]):
             self._rows[turn] = np.empty(size), np.empty((size, self._keys.shape[1]), np.int64)
         grown = self._rows[turn][0][:size], self._rows[turn][1][:size]
-        frontier.extend(self._space, len(self.links), (self.scores, self._keys), links, grown)
+        growth.extend(self._space, len(self.links), (self.scores, self._keys), links, grown)
         return grown
 
     def advance(self, links: np.ndarray) -> None:
@@ -88,9 +88,9 @@ class Prefixes:
 
     def finish(self) -> np.ndarray:
         """The scores of the whole sequences, under every factor but the opaque leaves."""
-        frontier.finish(self.scores, self._keys, self._machine.final, self._counters.table, self._counters.fields)
+        growth.finish(self.scores, self._keys, self._machine.final, self._counters.table, self._counters.fields)
         return self.scores
 
     def paths(self, rows: np.ndarray) -> np.ndarray:
         """The label numbers of these prefixes."""
-        return frontier.trace(self._history, np.cumsum([0, *map(len, self.links)]), rows)
+        return growth.trace(self._history, np.cumsum([0, *map(len, self.links)]), rows)

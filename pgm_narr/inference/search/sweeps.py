@@ -1,13 +1,13 @@
 """What the searches share: a sweep over the positions, the best sequences so far, and the budget."""
 
 import math
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import SearchFailed
+from pgm_narr.core.jit import clock
 from pgm_narr.inference.precision import settled
 from pgm_narr.inference.search import memories
 from pgm_narr.inference.search.lookahead import Lookahead, leaf_bound
@@ -22,8 +22,7 @@ class Search:
         self, lattice: Lattice, k: int = 1, time_limit: float | None = None, node_limit: int | None = None
     ) -> None:
         self.lattice, self.k = lattice, k
-        seconds = math.inf if time_limit is None else checks.nonnegative(time_limit, "time_limit", finite=False)
-        self.deadline = perf_counter() + seconds
+        self.deadline = clock() + checks.seconds(time_limit)
         self.node_limit = math.inf if node_limit is None else checks.whole(node_limit, "node_limit", least=0)
         self.leaf_bound = leaf_bound(lattice)
         self.layout = memories.layout(lattice)
@@ -32,7 +31,7 @@ class Search:
         self.floor = -math.inf  # only a score above this is of interest
 
     def spent(self) -> bool:
-        return self.nodes >= self.node_limit or perf_counter() >= self.deadline
+        return self.nodes >= self.node_limit or clock() >= self.deadline
 
     def with_leaves(self, bound: float) -> float:
         """A bound on all else, raised by what the opaque leaves can add."""
@@ -84,19 +83,17 @@ class Search:
 
     def _score_leaves(self, scores: np.ndarray) -> float:
         """Offer whole sequences, best first, until the rest cannot matter; return a bound on any left unscored."""
-        if self.k == 1 and not self.lattice.opaque:
-            order = np.array([scores.argmax()])
-        else:
-            order = np.argsort(-scores, kind="stable")
-        done, batch = 0, 1 if self.lattice.opaque else self.k
+        opaque = self.lattice.opaque
+        order = np.argsort(-scores, kind="stable") if opaque or self.k > 1 else np.array([scores.argmax()])
+        done, batch = 0, 1 if opaque else self.k
         while done < len(order) and (bound := self.with_leaves(float(scores[order[done]]))) > self.floor:
             if self.spent() and (self.best or self.sweeps > 1):
                 return bound
-            started, rows = perf_counter(), order[done : done + batch]
+            started, rows = clock(), order[done : done + batch]
             paths = self.prefixes.paths(rows)
-            self.offer(scores[rows] + self.lattice.leaf_scores(paths, self.lattice.opaque), paths)
+            self.offer(scores[rows] + (self.lattice.score_paths(paths, opaque) if opaque else 0.0), paths)
             done += batch
-            if perf_counter() - started < 0.02:  # a slow function must not overrun the time limit
+            if clock() - started < 0.02:  # a slow function must not overrun the time limit
                 batch *= 2
         return -math.inf
 
@@ -108,15 +105,8 @@ class Search:
             raise SearchFailed(f"{algorithm} found no allowed sequence, though one may exist; {advice}")
         top = self.best[0][0]
         bound = top if lost <= self._just_above(top) else float(lost)
-        stats["nodes"] = self.nodes
-        found = [
-            Decoding(
-                self.lattice.labels.names(np.array(path, int)),
-                score,
-                bound,
-                bound <= self._just_above(score),
-                {**stats},
-            )
-            for score, path in self.best
-        ]
+        found, stats["nodes"] = [], self.nodes
+        for score, path in self.best:
+            labels = self.lattice.labels.names(np.array(path, int))
+            found.append(Decoding(labels, score, bound, bound <= self._just_above(score), stats.copy()))
         return settled(self.lattice, found, self.k)

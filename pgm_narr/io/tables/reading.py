@@ -13,7 +13,7 @@ from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError, PgmNarrError
 from pgm_narr.core.parallel import batches
 from pgm_narr.io.files import PathLike, open_decoded
-from pgm_narr.io.tables.sheet import Row, Sheet, fold
+from pgm_narr.io.tables.sheet import NumberedRow, Sheet, fold
 from pgm_narr.io.tables.workbooks import open_sheets
 
 _WORKBOOKS, _JSON = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
@@ -71,7 +71,9 @@ def _report_titles(source: str, count: int) -> None:
         log.warning("%s: passed over %d %s above the header", source, count, "row" if count == 1 else "rows")
 
 
-def _tables(source: str, header: Row, rows: Iterable[Row], size: int | None, **options: Any) -> Iterator[Sheet]:
+def _tables(
+    source: str, header: NumberedRow, rows: Iterable[NumberedRow], size: int | None, **options: Any
+) -> Iterator[Sheet]:
     names = [name.strip() for name in header[1]]
     width, folded = len(names), [fold(name) for name in names]
     limits.check("TABLE_COLUMNS", width, f"{source}: its number of columns")
@@ -120,7 +122,7 @@ def _delimited(stream: TextIO, path: PathLike, expected: set[str], size: int | N
     yield from _tables(str(path), next(rows), rows, size, delimiter=delimiter)
 
 
-def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, path: PathLike) -> Iterator[Row]:
+def _split(lines: Iterable[str], skipped: int, delimiter: str, quoted: bool, path: PathLike) -> Iterator[NumberedRow]:
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     number = skipped + 1

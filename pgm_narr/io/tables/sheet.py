@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm_narr.core.errors import InputError
 
-Row = tuple[int, Sequence[str]]  # where it starts in its file, and its cells
+NumberedRow = tuple[int, Sequence[str]]  # where it starts in its file, and its cells
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "<na>"})  # in lower case
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")  # a spreadsheet would run such a cell, unless an apostrophe leads it
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import PathLike, check_unpacked
-from pgm_narr.io.tables.sheet import Row
+from pgm_narr.io.tables.sheet import NumberedRow
 
 _FORMULA_OR_ERROR = (b"<f>", b"<f ", b":f>", b't="e"')
 _LEADING_ZEROS = re.compile(rb'formatCode="00+"')
@@ -24,7 +24,7 @@ _EMPTY_ROWS = 10_000  # that calamine may hold
 
 
 @contextmanager
-def open_sheets(path: PathLike) -> Iterator[dict[str, Iterator[Row]]]:
+def open_sheets(path: PathLike) -> Iterator[dict[str, Iterator[NumberedRow]]]:
     """The filled rows of each visible sheet, by the place that messages give for it."""
     check_unpacked(path)
 
@@ -66,7 +66,7 @@ def _holds_only_values(path: PathLike) -> bool:
     return True
 
 
-def _value_rows(book: Any, title: str) -> Iterator[Row]:
+def _value_rows(book: Any, title: str) -> Iterator[NumberedRow]:
     for number, cells in enumerate(
         book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False), 1
     ):
@@ -75,7 +75,7 @@ def _value_rows(book: Any, title: str) -> Iterator[Row]:
             yield number, texts
 
 
-def _sheet_rows(sheet: Any, open_results: Callable[[], Any], source: str) -> Iterator[Row]:
+def _sheet_rows(sheet: Any, open_results: Callable[[], Any], source: str) -> Iterator[NumberedRow]:
     """The filled rows. The formulas' saved results are a second reading of the sheet, begun at the first formula."""
     sheet.reset_dimensions()  # some programs write a wrong size, and rows past it would be lost
     results = None

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import expit
 
 from pgm_narr.graph import FactorGraph
-from pgm_narr.inference.allowed import hard_parts
 from pgm_narr.propp.format1 import phrase_labels
 from pgm_narr.propp.format1.phrase_labels import (
     FUNCTION_OF,
@@ -54,7 +53,7 @@ class Candidates(NamedTuple):
         """The allowed labels whose onsets have the most `gains`, with the moves and continuations that score best."""
         table = np.full((graph.length, len(FUNCTIONS)), -2.0)
         table[self.phrases, np.arange(len(FUNCTIONS))] = gains
-        factors = [onset_scores(table, "gain", 1.0), *hard_parts(graph.compile())]
+        factors = [onset_scores(table, "gain", 1.0), *graph.compile().hard_parts()]
         functions = [FUNCTION_OF[label] for label in FactorGraph(LABELS, factors).decode().labels]
         chosen = [ONSETS_OF[each] if each else NO_ONSET for each in functions]
         return graph.with_factors(phrase_labels.fresh_misfortunes()).decode(given=chosen).labels

@@ -9,7 +9,6 @@ import numpy as np
 
 from pgm_narr.factors import Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.inference.allowed import hard_parts
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.spans.annotation import Span, TaggedTale
 from pgm_narr.tagging.spans.calibration import Calibration
@@ -76,7 +75,7 @@ def most_gain(graph: FactorGraph, gains: np.ndarray) -> list[Any]:
     path = table.argmax(axis=1)
     if lattice.score(path) > -np.inf:
         return graph.labels.names(path)
-    return FactorGraph(graph.labels, [Unary(table), *hard_parts(lattice)]).decode().labels
+    return FactorGraph(graph.labels, [Unary(table), *lattice.hard_parts()]).decode().labels
 
 
 def span_at(

@@ -25,9 +25,7 @@ class Space(NamedTuple):
     fields: np.ndarray  # this and the next two: as in `Counters`
     label_starts: np.ndarray
     of_label: np.ndarray
-    reads: (
-        np.ndarray
-    )  # by position, for each end of a table: its memory's word, shift and mask; first row; whether last
+    reads: np.ndarray  # for each end of a table, by position: its memory's word, shift and mask; first row; is it last
     read_starts: np.ndarray  # positions + 1
     gains: np.ndarray  # what each label gains at an end: a row for each content of its memory
     onward: np.ndarray  # scratch: a padded row for each group of states, and one more
@@ -82,16 +80,10 @@ def children(
     A child's bound is its score, plus the best completion of its state, plus the best that each counter can still get.
     Returns the new `at`.
     """
-    local, next_state, weights, context, group, fields, label_starts, of_label, reads, read_starts, gains, onward = (
-        space
-    )
+    local, next_state, weights, context, group, fields, label_starts, of_label, reads, starts, gains, onward = space
     (scores, keys), (completions, count_bounds), (bounds, links), (parent, size) = parents, future, found, at
-    n_labels, own, first_read, last_read = (
-        local.shape[2],
-        np.uint64(len(onward) - 1),
-        read_starts[t],
-        read_starts[t + 1],
-    )
+    n_labels, own = local.shape[2], np.uint64(len(onward) - 1)
+    first_read, last_read = starts[t], starts[t + 1]
     rises, ready = np.empty(len(count_bounds)), np.zeros(len(onward), np.bool_)
     while parent < len(scores) and size + n_labels < len(bounds):
         state, base = np.uint64(keys[parent, 0]), scores[parent]

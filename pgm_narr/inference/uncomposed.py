@@ -55,5 +55,5 @@ class Sampler:
         for t in range(lattice.length):  # a global factor has to see every variant whole
             variants = np.tile(self.path, (n_labels, 1))
             variants[:, t] = np.arange(n_labels)
-            scores = lattice.leaf_scores(variants, self.functions)
+            scores = lattice.score_paths(variants, self.functions)
             redraw(self.factors, lattice.ends, walk, t, uniform[t : t + 1], scores - scores.max(), temperature)

@@ -114,7 +114,9 @@ def marginals(
     canvas.grid(ax, table[:, rows].T, "Blues", 0, 1, "probability", shown[0])
     size = min(40, 2500 / len(shown))
     ax.scatter(ringed, [rows.index(path[at]) for at in ringed], size, "none", edgecolors=ORANGE, linewidths=1.3)
-    quality = "" if posterior.exact else f", estimated (standard error up to {posterior.standard_error:.2g})"
+    known = posterior.standard_error < np.inf
+    error = f"standard error up to {posterior.standard_error:.2g}" if known else "error unknown"
+    quality = "" if posterior.exact else f", estimated ({error})"
     canvas.caption(ax, f"Marginals{quality}", axis_title)
     canvas.whole_numbers(ax.xaxis)
     canvas.name_ticks(ax, names)

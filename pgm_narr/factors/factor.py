@@ -1,6 +1,6 @@
 """What every factor has: a name, a weight, and a way to line up with a graph's labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ class Factor(Saveable, Immutable):
     """
 
     shape: ClassVar[str]
+    table_names: ClassVar[tuple[str, ...]]  # the attributes that hold its scores, the main one first
     at_leaves = False  # scored on whole sequences only, not while they grow
     _instead = "replace(...) makes a new factor"
 
@@ -39,18 +40,19 @@ class Factor(Saveable, Immutable):
             )
         return checks.log_scores(scores, what, axes)
 
-    def _tables(self) -> list[np.ndarray]:
-        raise NotImplementedError
+    @property
+    def score_tables(self) -> list[np.ndarray]:
+        return [getattr(self, name) for name in self.table_names]
 
     @property
     def highest(self) -> float:
         """The largest of its unweighted scores, or 0."""
-        return max(float(table.max(initial=0.0)) for table in self._tables())
+        return max(float(table.max(initial=0.0)) for table in self.score_tables)
 
     @property
     def lowest(self) -> float:
         """The smallest of its unweighted scores that is not -inf, or 0."""
-        return min(float(table.min(initial=0.0, where=table > -np.inf)) for table in self._tables())
+        return min(float(table.min(initial=0.0, where=table > -np.inf)) for table in self.score_tables)
 
     @property
     def length(self) -> int | None:
@@ -59,15 +61,31 @@ class Factor(Saveable, Immutable):
 
     @property
     def n_labels(self) -> int:
+        return self.score_tables[0].shape[-1]
+
+    def cells(self, paths: np.ndarray) -> list[np.ndarray]:
+        """For each of its tables, laid flat: the cells that each path of label numbers meets (paths × terms)."""
         raise NotImplementedError
+
+    def terms(self, paths: np.ndarray) -> np.ndarray:
+        """Paths × terms: the unweighted scores that add up to each path's."""
+        return np.concatenate(list(map(np.ndarray.take, self.score_tables, self.cells(paths))), axis=1)
 
     def contributions(self, path: np.ndarray) -> np.ndarray:
-        """Unweighted scores of checked label indices: one for each position, then one for the sequence as a whole."""
-        raise NotImplementedError
+        """One path's terms by where they fall: a score for each position, then one for the sequence as a whole."""
+        terms = self.terms(path[None])[0]
+        return np.bincount(self._places(len(terms), len(path)), terms, len(path) + 1)
 
-    def terms(self, path: np.ndarray) -> np.ndarray:
-        """The same scores in any arrangement, with no two of them added up yet."""
-        return self.contributions(path)
+    def _places(self, n_terms: int, length: int) -> np.ndarray:
+        return np.full(n_terms, length)
+
+    def rescored(self, change: Callable[[np.ndarray], np.ndarray], names: Iterable[str] | None = None) -> Self:
+        """A copy with `change(table)` in place of each of its tables, or of those with these names."""
+        return self._changed(**{name: frozen(change(getattr(self, name))) for name in names or self.table_names})
+
+    def hard_part(self) -> Self:
+        """The factor that gives 0 to whatever this one allows."""
+        return self.rescored(lambda scores: np.where(scores > -np.inf, 0.0, -np.inf))
 
     def _take(self, columns: np.ndarray) -> dict[str, Any]:
         """The factor's tables for new labels, each given as one of its columns or as SILENT."""
@@ -91,7 +109,8 @@ class Factor(Saveable, Immutable):
         return self._changed()
 
     def _check_width(self, labels: Labels | None) -> None:
-        if labels is not None and self.n_labels != len(labels):
+        # An empty list says nothing of its width.
+        if labels is not None and self.n_labels != len(labels) and any(self.score_tables[0].shape):
             raise InputError(f"{self.name}: its table has the shape for {self.n_labels} labels, not for {len(labels)}")
 
     def _columns(self, names: list[Label]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Pictures of results over many stories: races, and the confusion matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -37,31 +37,42 @@ def width_curve(table: "pandas.DataFrame", measures: str | Sequence[str] | None 
     for name in names:
         if name not in (numeric := table.select_dtypes("number").columns):
             raise unknown("measure", name, numeric)
-    kinds = (
-        table["decoder"].astype(str).str.replace(_WIDTH, "", regex=True).str.replace(r"\(\)|, (?=\))", "", regex=True)
-    )
+    kinds = table["decoder"].astype(str).replace(_WIDTH, "", regex=True).replace(r"\(\)|, (?=\))", "", regex=True)
     # Beams under the user's own titles cannot be told apart by kind, so they make one curve.
     kinds = kinds.where(table["width"].isna() | (kinds != table["decoder"]) | (kinds == "beam"), "beam")
-    if ax is None:
-        figure = canvas.figure(max(3.2 * len(names), 5), 3 + 0.1 * kinds.nunique())
-        panels = figure.subplots(1, len(names), squeeze=False)[0]
-    elif len(panels := np.ravel(ax)) != len(names):
-        raise InputError(f"{len(names)} measures ({', '.join(names)}) need as many axes, not {len(panels)}")
+    panels = _panels(ax, names, max(3.2 * len(names), 5), 3 + 0.1 * kinds.nunique())
     for panel, name in zip(panels, names, strict=True):
         _draw_measure(panel, table, kinds, name)
-    handles = panels[0].get_legend_handles_labels()
-    if ax is None:
-        panels[0].figure.legend(
-            *handles, loc="outside upper center", ncols=2 * len(names), frameon=False, fontsize=FONT
-        )
-    else:
-        panels[0].legend(fontsize=FONT)
+    _legend(panels[0], ax is None, 2 * len(names))
     return panels[0] if isinstance(measures, str) else panels
 
 
+def _panels(ax: Any, names: list[str], width: float, height: float) -> Any:
+    """The user's axes or new ones, one for each measure."""
+    panels = canvas.figure(width, height).subplots(1, len(names), squeeze=False)[0] if ax is None else np.ravel(ax)
+    if len(panels) != len(names):
+        raise InputError(f"{len(names)} measures ({', '.join(names)}) need as many axes, not {len(panels)}")
+    for panel in panels:
+        panel.tick_params(labelsize=FONT)
+        panel.spines[["top", "right"]].set_visible(False)
+    return panels
+
+
+def _legend(panel: "Axes", above_all: bool, columns: int) -> None:
+    if above_all:
+        handles = panel.get_legend_handles_labels()
+        panel.figure.legend(*handles, loc="outside upper center", ncols=columns, frameon=False, fontsize=FONT)
+    else:
+        panel.legend(fontsize=FONT)
+
+
+def _styles() -> Iterator[tuple[str, str, str]]:
+    """A colour, a marker and dashes for each entrant."""
+    return zip(cycle([BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]), cycle("os^Dv"), cycle(["--", ":", "-."]))
+
+
 def _draw_measure(ax: "Axes", table: "pandas.DataFrame", kinds: "pandas.Series", measure: str) -> None:
-    styles = zip(cycle([BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]), cycle("os^Dv"), cycle(["--", ":", "-."]))
-    for (kind, rows), (colour, marker, dashes) in zip(table.groupby(kinds, sort=False), styles, strict=False):
+    for (kind, rows), (colour, marker, dashes) in zip(table.groupby(kinds, sort=False), _styles(), strict=False):
         rows = rows.dropna(subset="width").sort_values("width") if rows["width"].notna().any() else rows
         if rows["width"].isna().all():
             ax.axhline(rows[measure].iloc[0], color=colour, linestyle=dashes, label=short(kind, 32), zorder=1.5)
@@ -74,16 +85,11 @@ def _draw_measure(ax: "Axes", table: "pandas.DataFrame", kinds: "pandas.Series",
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_minor_formatter("")
     if measure in _ON_A_LOG_SCALE:
-        low, high = ax.get_ylim()
-        ax.set_ylim(
-            10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high))
-        )  # so that two ticks at least are named
+        ax.set_ylim(_decades(np.array(ax.get_ylim())))  # so that two ticks at least are named
         ax.yaxis.set_major_formatter("{x:,.12g}")
         ax.yaxis.set_minor_formatter("")
     if measure.endswith("errors"):
         canvas.whole_numbers(ax.yaxis)
-    ax.tick_params(labelsize=FONT)
-    ax.spines[["top", "right"]].set_visible(False)
     total = f" in {table['graphs'].iloc[0]:,} stories" if measure.endswith("errors") and "graphs" in table else ""
     canvas.caption(ax, x="beam width", y=measure.replace("_", " ") + total)
 
@@ -93,34 +99,23 @@ def marginal_errors(table: "pandas.DataFrame", *, ax: Any = None) -> Any:
     measures = {"marginal_error": "error of the worst marginal", "log_partition_error": "error of log Z"}
     if not {"algorithm", "seconds", *measures} <= set(getattr(table, "columns", ())):
         raise InputError('marginal_errors takes the table that pn.compare(..., query="marginals") gives')
-    if ax is not None and np.size(ax) != len(measures):
-        raise InputError(f"marginal_errors needs {len(measures)} axes, not {np.size(ax)}")
-    panels = canvas.figure(7.5, 3.4).subplots(1, 2) if ax is None else np.ravel(ax)
+    panels = _panels(ax, list(measures), 7.5, 3.4)
     for panel, (measure, title) in zip(panels, measures.items(), strict=True):
-        styles = zip(cycle([BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]), cycle("os^Dv"))
-        for (name, rows), (colour, marker) in zip(table.groupby("algorithm", sort=False), styles, strict=False):
+        for (name, rows), (colour, marker, _) in zip(table.groupby("algorithm", sort=False), _styles(), strict=False):
             errors = rows[measure].clip(lower=_NEGLIGIBLE)
             panel.plot(rows["seconds"], errors, marker, color=colour, ms=7, label=short(name, 32), clip_on=False)
         shown = table[measure].clip(lower=_NEGLIGIBLE).dropna()
         panel.set(xscale="log", yscale="log", xlim=_decades(table["seconds"]), ylim=_decades(shown))
         for axis in panel.xaxis, panel.yaxis:
-            axis.set_major_formatter(
-                lambda value, _: f"≤ {value:g}" if np.isclose(value, _NEGLIGIBLE) else f"{value:g}"
-            )
+            axis.set_major_formatter(lambda value, _: f"{'≤ ' if np.isclose(value, _NEGLIGIBLE) else ''}{value:g}")
             axis.set_minor_formatter("")
-        panel.tick_params(labelsize=FONT)
-        panel.spines[["top", "right"]].set_visible(False)
         absent = ", ".join(map(short, table["algorithm"][table[measure].isna()].unique()))
         canvas.caption(panel, f"none from {short(absent, 40)}" if absent else "", "seconds", title)
-    if ax is None:
-        handles = panels[0].get_legend_handles_labels()
-        panels[0].figure.legend(*handles, loc="outside upper center", ncols=5, frameon=False, fontsize=FONT)
-    else:
-        panels[0].legend(fontsize=FONT)
+    _legend(panels[0], ax is None, 5)
     return panels
 
 
-def _decades(values: "pandas.Series") -> tuple[float, float]:
+def _decades(values: Any) -> tuple[float, float]:
     logs = np.log10(values[np.isfinite(values) & (values > 0)])
     return (10 ** np.floor(logs.min()), 10 ** (np.floor(logs.max()) + 1)) if len(logs) else (0.1, 1.0)
 
