@@ -17,18 +17,11 @@ from pgm_narr.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-# With more to choose from, short Windows-1252 files are misread.
+# With all that chardet knows to choose from, short Windows-1252 files are misread.
 _ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "koi8-r",
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1257), 866, 932, 949)),
+    *("mac-roman", "iso8859-2", "iso8859-7", "koi8-r", "koi8-u", "euc_jis_2004", "gb18030", "big5hkscs"),
 )
 _MOST_NAMED = 50  # files
 log = logging.getLogger(__name__)

@@ -17,12 +17,16 @@ RUSSIAN = "Жила у пруда цапля. Она стояла в воде с
         ),
         *(
             (text, "cp1252")
-            for text in ("Zoë set out.", "café", "£5 each", "El niño y la araña", "Åse og Bjørn", "0,5 €")
+            for text in ("Zoë set out.", "café", "£5 each", "El niño y la araña", "Åse og Bjørn", "It cost 0,5 €.")
         ),
         pytest.param("It rained. " * 30_000 + "Zoë’s hat was wet.", "cp1252", id="late"),
         (RUSSIAN, "cp1251"),
         (RUSSIAN, "koi8-r"),
         ("Był sobie król, który miał trzy córki i żółtą łódź.", "cp1250"),
+        ("Ένας ψαράς είχε τρεις κόρες και μια μικρή βάρκα.", "cp1253"),
+        ("Un pêcheur était très âgé, et sa fille rêvait d’une île.", "mac-roman"),
+        ("ある村に、年をとった漁師が三人の娘と住んでいました。", "cp932"),
+        ("从前有一个渔夫，他有三个女儿和一条小船。", "gb18030"),
     ],
 )
 def test_text_as_programs_save_it(text, encoding):
