@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 from itertools import combinations
 
 import pytest
@@ -62,3 +64,15 @@ def test_one_tale_has_no_neighbour_and_no_tree():
     assert alone.nearest().empty and "x" in pn.plot.page(alone)
     with pytest.raises(pn.InputError, match="at least two"):
         alone.linkage()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_table_compiles_whatever_the_titles_and_symbols(tmp_path):
+    titles = ["Серый волк", "Οδυσσεύς & 100% #1 {x} _y_ ^~\\ $", "[Sic] «Þór» ą → 桃太郎 🐉", "*Cafe\u0301\0 Việt"]
+    scheme = pn.tagging.Scheme(["A", "W"], symbols={"A": "Ω", "W": "★"})
+    Collection([tale(title, "A W") for title in titles], scheme).to_latex(tmp_path / "t.tex")
+    paper = r"\documentclass{article}\usepackage{booktabs,longtable,array}\begin{document}\input{t}\end{document}"
+    run = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-draftmode", paper], cwd=tmp_path, capture_output=True, timeout=60
+    )
+    assert run.returncode == 0, run.stdout[-500:]
