@@ -23,7 +23,7 @@ CollectionFormat = StrEnum("CollectionFormat", [*PageFormat.__members__, "latex"
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".tex": "latex", ".pdf": "figure", ".png": "figure", ".svg": "figure"}
 
 
-class Part(StrEnum):
+class CollectionTable(StrEnum):
     tales = "tales"
     sequences = "sequences"
     nearest = "nearest"
@@ -38,7 +38,7 @@ def collection(
             "--output", "-o", help="A page (.html), tables (.xlsx, .csv), .tex, or the tree (.pdf). Repeat it."
         ),
     ] = None,
-    table: Annotated[Part | None, typer.Option(help="Only this table.")] = None,
+    table: Annotated[CollectionTable | None, typer.Option(help="Only this table.")] = None,
     scheme: choices.AnySchemeOption = None,
     model: choices.ModelOption = None,
     preset: choices.PretrainedOption = None,
@@ -54,7 +54,7 @@ def collection(
 
     Plain text is tagged first; labelled files are taken as they are.
     """
-    from pgm_narr.cli.support.records import TaleLabeller, is_labelled_file, plain_story
+    from pgm_narr.cli.support.labelling import TaleLabeller, is_labelled_file, plain_story
     from pgm_narr.tagging import Collection
     from pgm_narr.text.documents import read_text
 
@@ -93,7 +93,7 @@ def _has_marks(file: Path) -> bool:
     return is_marked(read_text(file), SCHEME)
 
 
-def _write(tales: "Collection", title: str, part: Part | None, format: Any, output: Path | None) -> None:
+def _write(tales: "Collection", title: str, part: CollectionTable | None, format: Any, output: Path | None) -> None:
     from pgm_narr import plot
     from pgm_narr.io import tables
     from pgm_narr.io.files import replacing

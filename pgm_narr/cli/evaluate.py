@@ -75,11 +75,11 @@ def evaluate(
         preset = choices.preset_for(stories, preset, features, select)
         tagger = choices.new_tagger(chosen, preset, **params)
         taggers = {f"{preset} preset": tagger} | (_ablations(tagger, preset, whole_tales, params) if ablate else {})
-        how = (choices.folds_for(stories, chosen, preset, folds), jobs, scheduler)
+        how = {"folds": choices.folds_for(stories, chosen, preset, folds), "jobs": jobs, "scheduler": scheduler}
         if whole_tales:
-            sections = reports.spans_report(taggers, stories, *how)
+            sections = reports.spans_report(taggers, stories, **how)
         else:
-            sections = reports.segments_report(taggers, stories, *how, calibrated=preset is not Preset.thesis)
+            sections = reports.segments_report(taggers, stories, preset is not Preset.thesis, **how)
     emit_report(sections, format, output)
 
 
@@ -102,7 +102,6 @@ def _ablations(tagger: Any, preset: Preset, whole_tales: bool, params: dict[str,
     changes |= {"without rules": {"without": ["rules"]}} if tagger.scheme.patterns else {}
     changes |= {"without markov": {"without": ["markov"]}, "never reads the text": {"without": ["words"]}}
     changes |= {} if whole_tales else {"best sequence, not mbr": {"decoder": "auto", "decoder_options": None}}
-    taggers = {name: clone(tagger).set_params(**change) for name, change in changes.items()}
     if is_propps and not whole_tales:
-        taggers |= {"thesis preset": Tagger.thesis(), "thesis preset, no dialogue": Tagger.thesis(dialogue=False)}
-    return taggers
+        changes |= {"thesis preset": Tagger.thesis(), "thesis preset, no dialogue": Tagger.thesis(dialogue=False)}
+    return changes

@@ -73,7 +73,13 @@ def tag(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Label tales with Propp's functions, or with the labels of your own --model."""
-    from pgm_narr.cli.support.records import TaleLabeller, check_given, is_labelled_file, plain_story, read_for_tagging
+    from pgm_narr.cli.support.labelling import (
+        TaleLabeller,
+        check_given,
+        is_labelled_file,
+        plain_story,
+        read_for_tagging,
+    )
     from pgm_narr.io import tables
 
     if not paths and sys.stdin.isatty():
@@ -142,7 +148,7 @@ def _form(format: str | None, output: Path | None, by_sentence: bool) -> str:
 
 def _columns(records: Records, files: Sequence[Path], probabilities: bool) -> tuple[Records, list[str]]:
     """The records as they were, and the columns for them: ours, then the user's own."""
-    from pgm_narr.cli.support.records import is_labelled_file
+    from pgm_narr.cli.support.labelling import is_labelled_file
 
     records = iter(records)
     first = next(records, {})
@@ -161,13 +167,13 @@ def _write_for_correction(records: Records, doubtful_first: bool, format: str | 
     from pgm_narr.tagging.formats.sentence_tables import numbered_rows
 
     rows = list(_named_apart(records))
-    kinds = {"segment" in row for row in rows}
+    kinds = {"suggested" not in row for row in rows}
     if len(kinds) > 1:
         raise InputError("one table cannot hold both sentences and given segments; tag them in two runs")
     if kinds == {True}:
         rows = [row | {"segment": number, "doubt": 1 - row["probability"]} for number, row in enumerate(rows, 1)]
         rows.sort(key=lambda row: -row["doubt"] if doubtful_first else 0)
-        emit(rows, format, output, list(dict.fromkeys(key for row in rows for key in row)))
+        emit(rows, format, output, list(dict.fromkeys(key for row in rows for key in row if key != "file")))
     else:
         rows, columns = numbered_rows(rows, doubtful_first)
         emit(rows, format, output, columns)
@@ -178,13 +184,13 @@ def _named_apart(records: Records) -> Iterator[dict[str, Any]]:
     from pgm_narr.io.tables import fold
 
     taken: set[str] = set()
-    for (_, story), rows in groupby(records, itemgetter("file", "story")):
+    for (_, story), rows in groupby(records, lambda record: (record["file"], record["row"]["story"])):
         name, copy = story, 1
         while fold(name) in taken:
             copy += 1
             name = f"{story} ({copy})"
         taken.add(fold(name))
-        yield from ({key: value for key, value in row.items() if key != "file"} | {"story": name} for row in rows)
+        yield from (record["row"] | {"story": name} for record in rows)
 
 
 def _write_tales(records: Records, output: Path | None) -> None:

@@ -35,13 +35,13 @@ def render(sections: Iterable[Mapping[str, Any]], title: str) -> Iterator[str]:
 
 def sections_of(annotation: Any, title: str = "") -> list[Section]:
     from pgm_narr import tagging
-    from pgm_narr.plot import clause_sections, collection, tale_sections
+    from pgm_narr.plot import clause_sections, collection_page, tale_sections
     from pgm_narr.relations.annotate.annotation import Annotation as Clauses
 
     if isinstance(annotation, tagging.Annotation):
         return tale_sections.of_spans(annotation, title)
     if isinstance(annotation, tagging.Collection):
-        return [collection.of_collection(annotation, title)]
+        return [collection_page.of_collection(annotation, title)]
     if isinstance(annotation, Clauses):
         return [clause_sections.of_clauses(annotation, title)]
     raise InputError(f"a page shows what annotate(text) gives, or a Collection, not a {type(annotation).__name__}")

@@ -16,7 +16,7 @@ from pgm_narr.text.books import describe_left_out
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _WRAP = re.compile(r"(?<=\S)[ \t\r]*+\n(?=[ \t]*+\S)")
 _WORD = re.compile(r"[\w'’-]*")
-_SPAN_FIELDS = ("start", "end", "anchor", "label", "probability", "runners_up", "move")
+_SPAN_FIELDS = ("start", "end", "anchor", "label", "symbol", "probability", "runners_up", "move")
 
 
 def of_spans(annotation: Any, title: str) -> list[Section]:
@@ -104,7 +104,7 @@ def _rows(scheme: Scheme, text: str, start: int, end: int, spans: list[dict[str,
         stressed = word.span() if word else (last, last)
         named = _named(scheme, span["label"])
         yield named | {
-            "symbol": span.get("symbol", named["symbol"]),
+            "symbol": span.get("symbol") or named["symbol"],
             "lead": text[done:first].lstrip() if done == start else text[done:first],
             "parts": [text[first : stressed[0]], text[stressed[0] : stressed[1]], text[stressed[1] : last]],
             "quote": text[first : min(span["end"], first + 200)],

@@ -8,12 +8,11 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from pgm_narr.core.errors import InputError
 from pgm_narr.tagging.marks import Mark, as_whole, marks_of, units_of
 from pgm_narr.tagging.story import Range, Remark, Story
 
@@ -32,23 +31,10 @@ class Corrections:
     notes: list[Remark] = field(default_factory=list)  # each story's own, over its extent
     stories: dict[int, list[Range]] = field(default_factory=dict)  # where each one lies, by its index
 
-    @property
-    def given(self) -> list[tuple[int, int, str]]:
-        """The labels that a tagger must keep."""
-        return [(mark.start, mark.end, mark.label) for mark in self.marks if mark.label and not mark.continued]
-
-
-def given_in(text: str, stories: Iterable[Story]) -> list[tuple[int, int, str]]:
-    """The stories' labels as (start, end, label) in the text. Stories of other texts may be among them."""
-    stories = list(stories)
-    found = find_corrections(text, stories)
-    if stories and not found.stories:
-        raise InputError(f"{stories[0].place()}: no given story is found in the text; give the text that was corrected")
-    return found.given
-
 
 def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
-    letters, found = _letters(text), Corrections()
+    """Stories of other texts may be among them."""
+    letters, found = _Letters(text), Corrections()
     for index, story in enumerate(stories):
         whole = as_whole(story)
         if whole.text == text:
@@ -56,7 +42,7 @@ def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
             found.marks.extend(marks_of(whole))
             found.remarks.extend(whole.remarks)
             continue
-        if not (placed := _place(story, _letters(whole.text or ""), letters)):
+        if not (placed := _place(story, whole, letters)):
             continue
         found.stories[index] = placed.extents
         for mark in marks_of(whole):
@@ -70,9 +56,9 @@ def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
     return found
 
 
-def is_in(text: str, story: Story) -> bool:
-    own = as_whole(story).text or ""
-    return own == text or _place(story, _letters(own), _letters(text)) is not None
+def absent_from(text: str, stories: Sequence[Story]) -> list[Story]:
+    letters, pairs = _Letters(text), zip(stories, map(as_whole, stories), strict=True)
+    return [story for story, whole in pairs if whole.text != text and not _place(story, whole, letters)]
 
 
 @cache
@@ -85,14 +71,20 @@ class _Letters:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.places = array("I", (each.start() for each in _LETTER.finditer(text)))
-        self.letters = "".join(map(_bare, _LETTER.findall(text)))
+
+    @cached_property
+    def places(self) -> Sequence[int]:
+        return array("I", (each.start() for each in _LETTER.finditer(self.text)))
+
+    @cached_property
+    def letters(self) -> str:
+        return "".join(map(_bare, _LETTER.findall(self.text)))
 
     def within(self, start: int, end: int) -> Range:
         return bisect_left(self.places, start), bisect_left(self.places, end)
 
 
-_letters = lru_cache(maxsize=1024)(_Letters)  # many stories are sought in many texts
+_story_letters = lru_cache(maxsize=1024)(_Letters)  # each is sought in many texts
 
 
 class _Placed(NamedTuple):
@@ -126,8 +118,9 @@ class _Placed(NamedTuple):
         return self.other.places[at + index - first] if first <= index < last else None
 
 
-def _place(story: Story, own: _Letters, other: _Letters) -> _Placed | None:
+def _place(story: Story, whole: Story, other: _Letters) -> _Placed | None:
     """From the longest sentence that is found, each other one is sought onwards or backwards."""
+    own = _story_letters(whole.text or "")
     if own.letters and (at := other.letters.find(own.letters)) >= 0:
         return _Placed(own, other, [(0, len(own.letters), at)])
     pieces = [piece for run in units_of(story) if (piece := own.within(*run))[0] < piece[1]]

@@ -1,5 +1,6 @@
 """A whole story as marks on its text. Every file format reads into this form, and writes from it."""
 
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -7,8 +8,9 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from pgm_narr.core.errors import InputError
+from pgm_narr.io.tables import fold
 from pgm_narr.tagging.scheme import Spellings
-from pgm_narr.tagging.story import NONE, Range, Segment, Story
+from pgm_narr.tagging.story import NONE, Range, Remark, Segment, Story
 from pgm_narr.text.sentences import split_sentences
 
 UNKNOWN = "?"
@@ -134,7 +136,20 @@ def as_whole(story: Story) -> Story:
         for row, each in zip(rows, story.segments, strict=True)
     ]
     text = " ".join(each.text for each in story.segments)
-    return marked_story(story.id, text, marks, rows, source=story.source, title=story.title, notes=story.notes)
+    own = zip(rows, map(_own_columns, story.segments), strict=True)
+    fields = {"source": story.source, "title": story.title, "notes": story.notes}
+    return marked_story(
+        story.id, text, marks, rows, remarks=tuple(Remark(*row, notes) for row, notes in own if notes), **fields
+    )
+
+
+def _own_columns(segment: Segment) -> dict[str, str]:
+    numbers = {name: f"{value:.15g}" for name, value in segment.features.items() if not math.isnan(value)}
+    return {
+        name: cell
+        for name, cell in {**numbers, **segment.notes}.items()
+        if cell and fold(name) not in ("title", "move")
+    }
 
 
 def units_of(story: Story) -> list[Range]:

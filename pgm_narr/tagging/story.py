@@ -7,10 +7,10 @@ from struct import Struct
 from typing import Any, NamedTuple
 
 from pgm_narr.core.errors import InputError
+from pgm_narr.text.sentences import Range
 
 NONE = "none"  # the label for "no function here", where None is "not known"
 
-Range = tuple[int, int]
 _DOUBLE = Struct("d")
 
 

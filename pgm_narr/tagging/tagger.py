@@ -21,7 +21,7 @@ from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.spans.annotation import Annotation
 from pgm_narr.tagging.spans.choice import Request
-from pgm_narr.tagging.spans.given import given_by_tale
+from pgm_narr.tagging.spans.given import corrected_spans, corrections_of, given_by_tale
 from pgm_narr.tagging.spans.lifting import with_none
 from pgm_narr.tagging.story import NONE, Story
 from pgm_narr.tagging.teaching import taught, told_labels
@@ -223,13 +223,16 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         if threshold is not None and checks.nonnegative(threshold, "threshold") > 1:
             raise InputError(f"threshold is a probability, so at most 1, not {threshold}")
         tales = find_tales(text, titles, one_tale)
-        fixed = given_by_tale(given, text, tales, self.scheme_)
-        annotation = Annotation(text=text, scheme=self.scheme_, left_out=tales.left_out)
+        corrections = corrections_of(given, text, self.scheme_)
+        fixed = given_by_tale(corrections, text, tales)
+        annotation = Annotation(text=text, scheme=self.scheme_, left_out=tales.left_out, corrections=corrections)
         for index, tale in enumerate(progress(tales)):
             request = Request(text, tale, index + 1, fixed[index], threshold, self.decoder, self.decoder_options or {})
             spans, tagged = self.text_model_.tag(request, self.model_, self._phrase_columns)
             annotation += spans
             annotation.tales.append(tagged)
+        if corrections.marks:
+            annotation[:] = list(corrected_spans(annotation))
         return annotation
 
     def _phrase_columns(self, phrases: Story) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from feature_tales import drawn_stories, save_table
 import pgm_narr as pn
 from pgm_narr import propp
 from pgm_narr.cli.support.corpus import CorpusRun
-from pgm_narr.cli.support.records import TaleLabeller
+from pgm_narr.cli.support.labelling import TaleLabeller
 from pgm_narr.core.errors import InputError, WorkerLost
 from pgm_narr.core.parallel import imap
 

@@ -59,7 +59,7 @@ def test_corrections_go_round_through_a_sorted_workbook(command, book, tmp_path)
     changes = {"It rained for a week.": "a5", "The soup was cold.": "Eneg; J", "He married the princess.": None}
     for row in rows:
         row["suggested"] = "W" if row["text"] == "He married the princess." else row["suggested"]
-        row["my note"] = "checked" if row["text"] in changes else None
+        row["file"] = row["segment"] = "checked" if row["text"] in changes else None
         row["label"] = changes.get(row["text"], row["label"])
     save_rows(rows, first)
 
@@ -67,11 +67,17 @@ def test_corrections_go_round_through_a_sorted_workbook(command, book, tmp_path)
     assert command("tag", book, "-m", model, "--given", first, "--sentences", "-o", second).status == 0
     again = {row["text"]: row for row in rows_of(second)}
     for row in rows:
-        assert again[row["text"]]["my note"] == row["my note"]
+        assert again[row["text"]]["file"] == again[row["text"]]["segment"] == row["file"]
         if row["label"] or row["text"] in changes:
             assert again[row["text"]]["label"] == (row["label"] or "none")
     spans = command("tag", book, *FAST, "--given", first, "-f", "json").json
     assert {"a", "E", "J"} <= {span["label"] for span in spans} and not any("married" in each["text"] for each in spans)
+    assert {"a5", "Eneg"} <= {span["symbol"] for span in spans}
+
+    annotation = propp.Tagger.pretrained("fast").annotate(BOOK, given=first)
+    tagging.write(annotation, tmp_path / "marked.txt")
+    assert "{file = checked; segment = checked; a5: It rained for a week.}" in (tmp_path / "marked.txt").read_text()
+    assert " a5 " in annotation.formula and "<b>a5</b>" in pn.plot.page(annotation)
 
 
 @pytest.mark.parametrize(("format", "name"), [("marked", "out.txt"), ("doccano", "out.jsonl")])
@@ -127,6 +133,17 @@ def test_another_scheme_from_training_to_the_page(command, moods, book, tmp_path
     ]
     for source in ("new.txt", moods):
         assert "<b>Storm</b>" in command("tag", source, "-m", "moods.pgm", "-f", "html").out
+
+
+def test_an_ablation_trains_the_encoder_once_a_fold(command, moods, book, monkeypatch):
+    fits, fit = [], tagging.Tagger.fit
+    monkeypatch.setattr(
+        tagging.Tagger, "fit", lambda self, stories: fits.append(self) or fit(self.set_params(tune=False), stories)
+    )
+    rows = command("evaluate", moods, "--scheme", "own", *FAST, "--folds", 2, "--ablate", "-f", "json").json
+    accuracy = {row["tagger"]: row["accuracy"] for row in rows if row["section"] == "Scores"}
+    assert len(fits) == 2 and accuracy["fast preset"] == accuracy["with knn"] == accuracy["without markov"] == 1
+    assert "never reads the text" in accuracy
 
 
 def test_a_scheme_file_through_every_command(command, moods, tmp_path):

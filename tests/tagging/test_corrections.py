@@ -2,13 +2,17 @@ import pytest
 
 import pgm_narr as pn
 from pgm_narr import propp
-from pgm_narr.tagging.corrections import given_in
 from pgm_narr.tagging.formats.marked import parse_marked
+from pgm_narr.tagging.spans.given import corrections_of
 
 BOOK = (
     "THE HEN\r\n\r\nHe knocked. A fox took the speckled hen.\r\n\r\nTHE GOAT\r\n\r\nHe knocked. A troll took\r\n"
     "Åsa’s goat in the night. “Go after him,” she said. He knocked. Nobody opened the door to him."
 )
+
+
+def given_in(text, stories):
+    return [mark[:3] for mark in corrections_of(stories, text, propp.SCHEME).marks]
 
 
 def found(content):

@@ -13,9 +13,7 @@ from pgm_narr.tagging.story import NONE, Range, Story
 _LEAST_RUNNER_UP = 0.05
 
 
-def stories_of(
-    annotation: Annotation, name: str = "tale", corrections: Corrections | None = None, by_sentence: bool = False
-) -> list[Story]:
+def stories_of(annotation: Annotation, name: str = "tale", by_sentence: bool = False) -> list[Story]:
     """A whole story for each tale. The user's own marks take the place of the spans that they fixed.
 
     `by_sentence` widens each span to the sentence of its anchor.
@@ -25,9 +23,8 @@ def stories_of(
         sentences = holding(annotation.tales[span.tale - 1].sentences, span.anchor, span.anchor + 1)
         start, end = sentences[0] if by_sentence else (span.start, span.end)
         marks.setdefault(span.tale, []).append(Mark(start, end, span.label, move=span.move - 1))
-    corrections = corrections or Corrections()
     return [
-        _story(annotation.text, tale, marks.get(number, []), tale_name(name, number), corrections)
+        _story(annotation.text, tale, marks.get(number, []), tale_name(name, number), annotation.corrections)
         for number, tale in enumerate(annotation.tales, 1)
     ]
 
@@ -50,7 +47,8 @@ def _story(text: str, tale: TaggedTale, spans: list[Mark], name: str, correction
     own = inside(corrections.marks)
     fixed = {run for mark in own if mark.label and not mark.continued for run in holding(sentences, *mark[:2])}
     free = [mark for mark in found if fixed.isdisjoint(holding(sentences, *mark[:2]))]
-    if any(mark.move for mark in own) or len(free) < len(found) / 2:  # the user has numbered the moves
+    moves = {mark.move for mark in own} - {None}
+    if moves - {0} or (moves and len(free) < len(found) / 2):  # the user has numbered the moves
         free = [mark._replace(move=None) for mark in free]
     else:
         own = [
@@ -58,7 +56,8 @@ def _story(text: str, tale: TaggedTale, spans: list[Mark], name: str, correction
             for mark in own
         ]
     marks = free + [mark for mark in own if mark.label]
-    notes = {key: value for each in inside(corrections.notes) for key, value in each.notes.items()}
+    noted = [each.notes for each in corrections.notes if each.start < tale.end and tale.start < each.end]
+    notes = {key: value for each in noted for key, value in each.items()}
     fields = {"title": tale.title, "remarks": tuple(inside(corrections.remarks)), "notes": notes}
     return marked_story(name, text[tale.start : tale.end], marks, sentences, **fields)
 
@@ -67,15 +66,13 @@ def _sentences(tale: TaggedTale) -> list[Range]:
     return [(start - tale.start, end - tale.start) for start, end in tale.sentences]
 
 
-def suggestion_rows(
-    annotation: Annotation, name: str, corrections: Corrections | None = None
-) -> Iterator[dict[str, Any]]:
+def suggestion_rows(annotation: Annotation, name: str) -> Iterator[dict[str, Any]]:
     """The table of sentences, with what the tagger thinks of each.
 
     `doubt` is the chance that the least sure of its choices there, for a label or against one, is wrong.
     """
     scheme = annotation.scheme
-    for number, story in enumerate(stories_of(annotation, name, corrections, by_sentence=True), 1):
+    for number, story in enumerate(stories_of(annotation, name, by_sentence=True), 1):
         tale = annotation.tales[number - 1]
         sentences = _sentences(tale)
         chances = dict(zip(sentences, tale.probabilities.tolist(), strict=True))

@@ -1,34 +1,47 @@
 r"""Tales in plain text with their functions marked in place: `The witch {A: carried off} the boy.`
 
-A mark holds what `read_marks` takes, such as `{H again: fought}`, and marks may nest. A line that starts with `+ `
-carries on the function marked last. Lines that start with `#` are comments, but for `# move`, `# story: name`, which
-starts another story, and `# key: value` above the text. `\{`, `\}`, `\#`, `\+` and `\\` are those characters.
+A mark holds what `read_marks` takes, such as `{H again: fought}`, and the user's own columns, as `coder = Ann`. Marks
+may nest; one that crosses another has a number: `{A @1: one {B: two{@1} three}`. A line that starts with `+ ` carries
+on the function marked last. Lines that start with `#` are comments, but for `# move`, `# story: name`, which starts
+another story, and `# key: value` above the text. A backslash makes the sign after it plain.
 """
 
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.tagging.marks import Mark, as_whole, marked_story, marks_of, read_marks, spell_mark
 from pgm_narr.tagging.scheme import Spellings
-from pgm_narr.tagging.story import Story
+from pgm_narr.tagging.story import Range, Remark, Story
 from pgm_narr.text.documents import read_text
 
-_OPENING = r"\{(?P<labels>(?:[^{}:\n\[]|\[[^\]\n]{0,200}\]){1,200}):\s*+"
+_OPENING = r"\{(?P<labels>(?:\\.|\[[^{}\[\]\n]*+\]|[^{}:\n])++):\s*+"
 _PIECE = re.compile(
-    rf"^(?P<comment>\#.*\n?)|^(?P<carry>\+\ )|\\(?P<escaped>[{{}}#+\\])|{_OPENING}|(?P<brace>[{{}}])", re.MULTILINE
+    rf"^(?P<comment>\#.*\n?)|^(?P<carry>\+\ )|\\(?P<escaped>[{{}}#+\\])|{_OPENING}|(?P<brace>\{{@\d+\}}|[{{}}])",
+    re.MULTILINE,
 )
+_ITEM = re.compile(r"(?:\\.|\[[^\[\]]*+\]|[^;])++")
+_OWN_COLUMN = re.compile(r"((?:\\.|[^\[=])++)(?<= )= (.*)")
+_CROSSES = re.compile(r" (@\d+)$")
 _STORY = re.compile(r"^# *story: *(.*)\n?", re.MULTILINE | re.IGNORECASE)
 _MOVE = re.compile(r"#\s*move(?:\s+([1-9]\d{0,3}))?\s*", re.IGNORECASE)
-_NOTE = re.compile(r"# *([^:\n]{1,60}): ?(.*)\n?")
-_SPECIAL = re.compile(r"[{}\\]|^#|^\+(?= |$)", re.MULTILINE)
+_NOTE = re.compile(r"# *((?:\\.|[^:\n]){1,100}+): ?(.*)\n?")
+_IN_TEXT, _IN_LABEL, _IN_COLUMN, _IN_NOTE = r"(?m)[{}\\]|^#|^\+(?= |$)", r"[{}\\:=@\n]", r"[{}\\:=@\n;\[]", r"[\\\n]"
 _MOST_CHARACTERS_TO_A_MARK = 3_000
 
-log = logging.getLogger(__name__)
+
+class _Open(NamedTuple):
+    """A mark that waits for its closing brace."""
+
+    start: int
+    marks: range  # their numbers
+    notes: dict[str, str]
+    closer: str
+    place: str
 
 
 def read_marked(path: Path, scheme: Spellings) -> list[Story]:
@@ -70,42 +83,63 @@ def _unix(content: str) -> str:
     return content.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _escaped(signs: str, text: object) -> str:
+    return re.sub(signs, lambda sign: r"\n" if sign[0] == "\n" else "\\" + sign[0], _unix(str(text)))
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\([^\w\s]|n)", lambda sign: "\n" if sign[1] == "n" else sign[1], text.strip())
+
+
 def _parse(content: str, name: str, scheme: Spellings, source: str, line: int) -> Story:
-    pieces: list[str] = []
+    text, position, move = "", 0, 0
     marks: list[Mark] = []
-    opened: list[tuple[range, str]] = []  # the marks that wait for their closing brace, and their place
+    remarks: list[Remark] = []
+    opened: list[_Open] = []
     notes: dict[str, str] = {}
-    length = position = move = 0
     for found in _PIECE.finditer(content):
         piece = content[position : found.start()] + (found["escaped"] or "")
-        pieces.append(piece)
-        length, position, line = length + len(piece), found.end(), line + piece.count("\n")
+        text += piece
+        position, line = found.end(), line + piece.count("\n")
         place = f"{source or name}, line {line}"
         line += found[0].count("\n")
         if found["labels"]:
-            new = read_marks(found["labels"], length, length, scheme, place)
-            opened.append((range(len(marks), len(marks) + len(new)), place))
+            labels, own, closer = _read_opening(found["labels"])
+            new = read_marks(labels, len(text), len(text), scheme, place)
+            opened.append(_Open(len(text), range(len(marks), len(marks) + len(new)), own, closer, place))
             for mark in new:
                 move = move if mark.move is None else mark.move
                 marks.append(mark._replace(move=move))
         elif found["brace"]:
-            end = length - len(piece) + len(piece.rstrip())
-            indices = opened.pop()[0] if opened and found["brace"] == "}" else None
-            if not indices or marks[indices[0]].start >= end:
+            end = len(text) - len(piece) + len(piece.rstrip())
+            closed = next((each for each in reversed(opened) if each.closer == found["brace"]), None)
+            if not closed or closed.start >= end or not (closed.marks or closed.notes):
                 raise _stray_brace(place)
-            for index in indices:
+            opened.remove(closed)
+            remarks += [Remark(closed.start, end, closed.notes)] if closed.notes else []
+            for index in closed.marks:
                 marks[index] = marks[index]._replace(end=end)
         elif found["carry"]:
             if marks and marks[-1].label and not marks[-1].again:
-                marks.append(Mark(length, length + 1, marks[-1].label, continued=True))
+                marks.append(Mark(len(text), len(text) + 1, marks[-1].label, continued=True))
         elif found["comment"] and (numbered := _MOVE.fullmatch(found[0])):
             move = int(numbered[1]) - 1 if numbered[1] else move + bool(marks)
-        elif found["comment"] and not length and (note := _NOTE.fullmatch(found[0])):
-            notes[note[1].strip()] = note[2].strip()
+        elif found["comment"] and not text and (note := _NOTE.fullmatch(found[0])):
+            notes[_unescaped(note[1])] = _unescaped(note[2])
     if opened:
-        raise _stray_brace(opened[-1][1])
-    text = "".join([*pieces, content[position:]])
-    return marked_story(name, text, marks, source=source, title=notes.pop("title", ""), notes=notes)
+        raise _stray_brace(opened[-1].place)
+    fields = {"source": source, "title": notes.pop("title", ""), "notes": notes}
+    remarks.sort(key=lambda remark: remark.start)
+    return marked_story(name, text + content[position:], marks, None, remarks=tuple(remarks), **fields)
+
+
+def _read_opening(opening: str) -> tuple[str, dict[str, str], str]:
+    """Its labels, the user's own columns, and what closes it."""
+    opening, *crosses = _CROSSES.split(opening)
+    items = [(item, _OWN_COLUMN.fullmatch(item)) for item in _ITEM.findall(opening)]
+    labels = "; ".join(_unescaped(item) for item, own in items if not own)
+    notes = {_unescaped(own[1]): _unescaped(own[2]) for _, own in items if own}
+    return labels, notes, "{" + crosses[0] + "}" if crosses else "}"
 
 
 def _stray_brace(place: str) -> InputError:
@@ -117,33 +151,46 @@ def _stray_brace(place: str) -> InputError:
 def marked_text(stories: Iterable[Story], scheme: Spellings) -> Iterator[str]:
     """The file that holds these stories, piece by piece."""
     for story in map(as_whole, stories):
-        if story.remarks:
-            log.warning("%s: marked text has no place for your own columns; a spreadsheet keeps them", story.place())
-        header = {"story": story.id, **({"title": story.title} if story.title else {}), **story.notes}
-        yield from (f"# {key}: {' '.join(str(value).split())}\n" for key, value in header.items())
-        yield from _with_marks(story.text or "", marks_of(story), scheme)
+        yield f"# story: {' '.join(story.id.split())}\n"
+        for key, value in {**({"title": story.title} if story.title else {}), **story.notes}.items():
+            yield f"# {_escaped(_IN_COLUMN, key)}: {_escaped(_IN_NOTE, value)}\n"
+        yield from _with_marks(story.text or "", _openings(story, scheme))
         yield "\n\n"
 
 
-def _with_marks(text: str, marks: list[Mark], scheme: Spellings) -> Iterator[str]:
-    ends = [len(text)]  # of the open marks, the innermost last
-    done = move = 0
+def _openings(story: Story, scheme: Spellings) -> list[tuple[Range, str]]:
+    """What stands before each colon, with the characters that it speaks of."""
+    items = [
+        (remark[:2], f"{_escaped(_IN_COLUMN, key)} = {_escaped(_IN_COLUMN, value)}")
+        for remark in story.remarks
+        for key, value in remark.notes.items()
+    ]
+    move = 0
+    for mark in marks_of(story):
+        spelling = _escaped(_IN_LABEL, spell_mark(mark, scheme))
+        if mark.move is not None and mark.move != move:
+            spelling, move = f"{spelling} move {mark.move + 1}", mark.move
+        items.append((mark[:2], spelling))
+    items.sort(key=lambda item: item[0][0])
+    return [(run, "; ".join(item for _, item in own)) for run, own in groupby(items, lambda item: item[0])]
 
-    def until(place: int) -> str:
-        nonlocal done
-        piece, done = text[done:place], place
-        return _SPECIAL.sub(r"\\\g<0>", _unix(piece))
 
-    marks = sorted(marks, key=lambda mark: (mark.start, -mark.end))
-    for (start, end), together in groupby(marks, lambda mark: (mark.start, mark.end)):
-        while len(ends) > 1 and ends[-1] <= start:
-            yield until(ends.pop()) + "}"
-        spellings = []
-        for mark in together:
-            spellings.append(spell_mark(mark, scheme) + ("" if mark.move in (None, move) else f" move {mark.move + 1}"))  # type: ignore[operator]
-            move = move if mark.move is None else mark.move
-        yield until(start) + "{" + "; ".join(spellings) + ": "
-        ends.append(min(end, ends[-1]))  # braces cannot cross
-    while len(ends) > 1:
-        yield until(ends.pop()) + "}"
-    yield until(len(text))
+def _with_marks(text: str, openings: list[tuple[Range, str]]) -> list[str]:
+    pieces: list[str] = []
+    opened: list[tuple[int, int]] = []  # each open mark's end and its piece, the innermost last
+    done, numbers = 0, count(1)
+    for (start, end), opening in [*openings, ((len(text), len(text)), "")]:
+        for last, piece in sorted((each for each in opened if each[0] <= start), key=lambda each: (each[0], -each[1])):
+            closer = "}"
+            if opened[-1] != (last, piece):
+                number = next(numbers)
+                pieces[piece], closer = f"{pieces[piece]} @{number}", f"{{@{number}}}"
+            opened.remove((last, piece))
+            pieces += [_escaped(_IN_TEXT, text[done:last]), closer]
+            done = last
+        pieces.append(_escaped(_IN_TEXT, text[done:start]))
+        done = start
+        if opening:
+            opened.append((end, len(pieces)))
+            pieces += ["{" + opening, ": "]
+    return pieces

@@ -10,14 +10,14 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.tables import MISSING, Sheet, fold
-from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling, tale_name
+from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling, move_number, tale_name
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
 _SPELLINGS = {"story": STORY, "text": ("text",), "label": LABEL, "focus": ("focus",), "position": ("position",)}
 _COUNTER = re.compile(r"(.* )?(id|no\.?|nr\.?|#)|((row|line|segment|sentence)( number| index)?|index|number|level 0)")
 _ORDER = re.compile(r"position|(row|line|segment|sentence|clause)( number| index| no\.?| nr\.?| #)?")
-_RESULTS = ("start", "end", "anchor", "tale", "move", "probability", "doubt", "optimal")  # what `tag` writes
+_RESULTS = re.compile("file|segment|start|end|anchor|tale|symbol|name|probability|doubt|runners up|optimal|gold")
 _TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _LIST = re.compile(r"""\[\s*(?:"([^"]*)"|'([^']*)')?\s*\]""")
 _POSITIONS = (-0.5, 1.5)  # published positions run a little past 1
@@ -37,9 +37,12 @@ def read_segment_table(blocks: Iterable[Sheet], scheme: Spellings, source: str) 
         segments = table_segments(table, scheme, roles, features, notes)
         titles = table.text(column) if (column := table.find("title")) else [""] * len(table)
         finished, opens = [], np.zeros(len(table), dtype=bool)
-        for index, (name, segment) in enumerate(zip(_story_names(table, roles["story"]), segments, strict=True)):
+        rows = zip(_story_names(table, roles["story"]), segments, _moves(table), strict=True)
+        for index, (name, segment, move) in enumerate(rows):
+            segment.move = move - 1 if move else 0
             if story and (name == story.id or (not name and named_once)):
                 named_once = named_once and not name
+                segment.move = segment.move if move else story.segments[-1].move
                 story.segments.append(segment)
                 continue
             _check_new_story(name, segment, spelt, table.place(index))
@@ -59,20 +62,21 @@ def _columns(table: Sheet, announced: set[str]) -> tuple[dict[str, str], list[st
     roles = {role: column for role, names in _SPELLINGS.items() if (column := table.find(*names))}
     if "story" not in roles:
         raise InputError(f"{table.source}: no column named 'story' (found: {', '.join(table.columns):.200})")
-    ours = _RESULTS if table.find("symbol") and table.find("anchor", "segment") else ()
-    others = [column for column in table.columns if column not in roles.values()]
-    features = [
+    is_ours = table.find("symbol") and table.find("anchor", "segment")  # `tag` wrote it
+    others = [
         each
-        for each in others
-        if not _COUNTER.fullmatch(fold(each)) and fold(each) not in ours and table.is_numeric(each)
+        for each in table.columns
+        if each not in roles.values() and not (is_ours and _RESULTS.fullmatch(fold(each)))
     ]
+    counters = [each for each in others if _COUNTER.fullmatch(fold(each)) or (is_ours and fold(each) == "move")]
+    features = [each for each in others if each not in counters and table.is_numeric(each)]
     notes = [column for column in others if column not in features]
     if not features and not {"text", "position"} & roles.keys():
         raise InputError(
             f"{table.source}: no 'text' column and no numeric features (found: {', '.join(table.columns):.200}); "
             "name the column that holds the segments' words 'text'"
         )
-    _announce(table.source, features, [] if ours else notes, "text" in roles, announced)
+    _announce(table.source, features, [] if is_ours else notes, "text" in roles, announced)
     return roles, features, notes
 
 
@@ -167,28 +171,27 @@ def table_segments(
         raise InputError(f"{table.place(bare[0], roles['text'])}: the segment has no text")
     columns = {column: index for index, column in enumerate(features)}
     noted = zip(*map(table.text, notes), strict=True) if notes else repeat(())
+    rows = zip(
+        texts,
+        map(codes.__getitem__, spelt),
+        cells("focus"),
+        _positions(table, roles.get("position")),
+        matrix,
+        noted,
+        strict=False,
+    )
     return [
         Segment(
             text,
-            codes[label][0],
+            label,
             focus,
             position,
             FeatureRow(columns, row.tobytes()),
             dict(zip(notes, note, strict=True)),
-            move=move,
-            subtype=codes[label][1],
-            negative=codes[label][2],
+            subtype=subtype,
+            negative=negative,
         )
-        for text, label, focus, position, row, note, move in zip(
-            texts,
-            spelt,
-            cells("focus"),
-            _positions(table, roles.get("position")),
-            matrix,
-            noted,
-            _moves(table),
-            strict=False,
-        )
+        for text, (label, subtype, negative), focus, position, row, note in rows
     ]
 
 
@@ -201,12 +204,12 @@ def _variant(cell: str, scheme: Spellings, place: str) -> tuple[str | None, str,
     return (None, "", False) if cell.lower() in MISSING else scheme.variant(cell, place)
 
 
-def _moves(table: Sheet) -> Iterable[int]:
-    """A `move` column beside the text numbers the moves, if it holds nothing but numbers from 1."""
-    cells = table.text(column) if (column := table.find("move")) and table.find("text") else [""]
-    if all(cell.isdecimal() and len(cell) < 5 and int(cell) for cell in cells):
-        return [int(cell) - 1 for cell in cells]
-    return repeat(0)
+def _moves(table: Sheet) -> Sequence[int | None]:
+    """A `move` column beside the text numbers the moves, if it holds nothing but numbers from 1 and empty cells."""
+    cells = table.text(column) if (column := table.find("move")) and table.find("text") else []
+    return (
+        list(map(move_number, cells)) if cells and all(map(move_number, filter(None, cells))) else [None] * len(table)
+    )
 
 
 def _positions(table: Sheet, column: str | None) -> Sequence[float | None]:

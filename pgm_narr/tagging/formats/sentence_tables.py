@@ -1,79 +1,61 @@
 """The table in which a scholar corrects a tagger: a row for every sentence, which may be sorted in any way."""
 
+import json
+import logging
 import math
-from bisect import bisect_right
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.tables import MISSING, Sheet, fold
-from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling
-from pgm_narr.tagging.marks import Mark, as_whole, marked_story, marks_of, read_marks, spell_mark
+from pgm_narr.io.tables import MISSING, Sheet
+from pgm_narr.tagging.formats.columns import LABEL, STORY, beside, check_spelling, move_number
+from pgm_narr.tagging.marks import Mark, as_whole, holding, marked_story, marks_of, read_marks, spell_mark
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import NONE, Range, Remark, Story
 from pgm_narr.text.sentences import split_sentences
+from pgm_narr.text.typography.asides import PARAGRAPH_BREAK
 
-COLUMNS = "story title sentence break label text move focus suggested probability doubt runners_up".split()  # noqa: SIM905
-PARAGRAPH = "¶"
+_ALWAYS = ("story", "title", "sentence", "break", "label", "text", "move")
+_COLUMNS = (*_ALWAYS, "focus", "suggested", "probability", "doubt", "runners_up", "layout")
+_OF_STORY = "story: "  # opens the name of a column that speaks of the whole story
+_NO_FUNCTION = ("-", "–", "—")
+_NUMBERED_FOCUS = re.compile(r"(.+) \(([1-9]\d{0,5})\)", re.DOTALL)
 
-_OURS = {fold(column) for column in COLUMNS}
-_NO_FUNCTION = ("", "-", "–", "—")
-
-
-def is_sentence_table(table: Sheet) -> bool:
-    return sum(bool(table.find(name)) for name in ("sentence", "break", "suggested")) > 1
+log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Row:
+class _Row(NamedTuple):
     number: float
     place: str
     cells: dict[str, str]
     notes: dict[str, str]
 
 
-@dataclass
-class _Draft:
-    """A story's text, as its rows are joined."""
-
-    pieces: list[str] = field(default_factory=list)
-    sentences: list[Range] = field(default_factory=list)
-
-    def add(self, row: _Row) -> Range:
-        gap = "" if not self.pieces else "\n\n" if row.cells["break"] else " "
-        start = self.sentences[-1][1] + len(gap) if self.pieces else 0
-        self.pieces.append(gap + row.cells["text"])
-        self.sentences.append((start, start + len(row.cells["text"])))
-        return self.sentences[-1]
+def is_sentence_table(table: Sheet) -> bool:
+    return sum(bool(table.find(name)) for name in ("sentence", "break", "suggested")) > 1
 
 
 def read_sentence_table(tables: Iterable[Sheet], scheme: Spellings, source: str) -> list[Story]:
     """An empty label means no function, `?` that it is not known. A row with no number stays under the one above."""
     stories: dict[str, list[_Row]] = {}
     spelt: dict[str, str] = {}
-    name = ""
-    for table in tables:
-        for row in _rows(table):
-            name = row.cells["story"] or name
-            check_spelling(name, spelt, row.place)
-            rows = stories.setdefault(name, [])
-            if math.isnan(row.number):
-                row.number = rows[-1].number if rows else 0
-            rows.append(row)
+    name, number = "", 0.0
+    for row in (row for table in tables for row in _rows(table)):
+        name, number = row.cells["story"] or name, number if math.isnan(row.number) else row.number
+        check_spelling(name, spelt, row.place)
+        stories.setdefault(name, []).append(row._replace(number=number))
     for name, rows in stories.items():
         limits.check("STORY_LENGTH", len(rows), f"{source}, story {name!r}: its number of sentences")
         rows.sort(key=lambda row: row.number)
-    return [
-        _story(name, stories[name], scheme, source)
-        for name in sorted(stories, key=lambda each: stories[each][0].number)
-    ]
+    in_order = sorted(stories, key=lambda name: stories[name][0].number)
+    return [_story(name, stories[name], scheme, source) for name in in_order]
 
 
 def _rows(table: Sheet) -> Iterator[_Row]:
-    roles = {role: table.find(role) for role in COLUMNS} | {"story": table.find(*STORY), "label": table.find(*LABEL)}
+    roles = {role: table.find(role) for role in _COLUMNS} | {"story": table.find(*STORY), "label": table.find(*LABEL)}
     for needed in ("story", "label", "sentence", "text"):
         if not roles[needed]:
             raise InputError(f"{table.source}: no column named {needed!r} (found: {', '.join(table.columns):.200})")
@@ -87,37 +69,111 @@ def _rows(table: Sheet) -> Iterator[_Row]:
 
 
 def _story(name: str, rows: list[_Row], scheme: Spellings, source: str) -> Story:
-    draft, marks, remarks = _Draft(), [], []
+    text, runs, marks, remarks = "", [], [], []
     for _, group in groupby(rows, lambda row: (row.number, row.cells["text"], not row.cells["sentence"] and row.place)):
         copies = list(group)  # a row is copied to give its sentence a second label
-        start, end = draft.add(copies[0])
-        marks += [mark for row in copies for mark in _marks(row, start, end, scheme)]
-        if notes := {key: value for row in copies for key, value in row.notes.items()}:
-            remarks.append(Remark(start, end, notes))
+        before, sentence, after = _laid_out(copies[0], is_first=not text)
+        start = len(text) + len(before)
+        text += before + sentence + after
+        runs.append((start, start + len(sentence)))
+        marks += [mark for row in copies for mark in _marks(row, sentence, start, scheme)]
+        if own := {key: value for key, value in _joined(copies).items() if not key.startswith(_OF_STORY)}:
+            remarks.append(Remark(*runs[-1], own))
+    notes = {key.removeprefix(_OF_STORY): value for key, value in _joined(rows).items() if key.startswith(_OF_STORY)}
     title = next((row.cells["title"] for row in rows if row.cells["title"]), "")
-    text = "".join(draft.pieces)
-    return marked_story(name, text, marks, draft.sentences, source=source, title=title, remarks=tuple(remarks))
+    fields = {"source": source, "title": title, "remarks": tuple(remarks), "notes": notes}
+    return marked_story(name, text, marks, _sentences(text, runs), **fields)
 
 
-def _marks(row: _Row, start: int, end: int, scheme: Spellings) -> Iterator[Mark]:
-    spelt = row.cells["label"]
-    if spelt in _NO_FUNCTION:
-        spelt = NONE if spelt or row.cells["suggested"] else ""  # to delete a suggestion is to deny it
-    marks = read_marks(
-        "?" if spelt and spelt.lower() in MISSING else spelt, start, end, scheme, f"{row.place}, column 'label'"
-    )
-    focuses, moves = row.cells["focus"].split("|"), row.cells["move"].split(";")
-    after = 0
+def _joined(noted: Iterable[_Row | Remark]) -> dict[str, str]:
+    """Their own columns in one row. Values that differ stand side by side."""
+    values: dict[str, dict[str, None]] = {}
+    for key, value in (pair for each in noted for pair in each.notes.items()):
+        values.setdefault(key, {})[str(value)] = None
+    return {key: "; ".join(own) for key, own in values.items()}
+
+
+def _sentences(text: str, rows: Sequence[Range]) -> list[Range]:
+    """The rows, each cut into the sentences that it holds."""
+    found, sentences = split_sentences(text), []
+    for start, end in rows:
+        own = [(max(first, start), min(last, end)) for first, last in holding(found, start, end) if last > start]
+        sentences += own if len(own) > 1 else [(start, end)]
+    return sentences
+
+
+def _usual_gap(is_first: bool, opens_paragraph: object) -> str:
+    return "" if is_first else "\n\n" if opens_paragraph else " "
+
+
+def _laid_out(row: _Row, is_first: bool) -> tuple[str, str, str]:
+    """What stood before the row's sentence, the sentence with its line breaks, and what stood after it."""
+    try:
+        gaps = {number: "" + gap for number, gap in json.loads(row.cells["layout"] or "{}").items()}
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"{row.place}, column 'layout': it holds the text's line breaks; empty the cell") from None
+    pieces = re.split(r"(\s+)", row.cells["text"])
+    pieces[1::2] = [gaps.get(str(number), gap) for number, gap in enumerate(pieces[1::2], 2)]
+    before = gaps.get("1")
+    if before is None or bool(PARAGRAPH_BREAK.search(before)) != bool(row.cells["break"]):
+        before = _usual_gap(is_first, row.cells["break"])
+    return before, "".join(pieces), gaps.get("end", "")
+
+
+def _layout(before: str, sentence: str, after: str, is_first: bool) -> str:
+    """What `_laid_out` needs: whatever stands before a word, by the word's number, unless it is the usual space."""
+    gaps = {"1": before} if before != _usual_gap(is_first, PARAGRAPH_BREAK.search(before)) else {}
+    gaps |= {str(number): gap for number, gap in enumerate(re.findall(r"\s+", sentence), 2) if gap != " "}
+    gaps |= {"end": after} if after else {}
+    return json.dumps(gaps) if gaps else ""
+
+
+def _marks(row: _Row, sentence: str, start: int, scheme: Spellings) -> Iterator[Mark]:
+    spelt, end = row.cells["label"], start + len(sentence)
+    if not spelt or spelt in _NO_FUNCTION:
+        yield from [Mark(start, end, NONE)] if spelt or row.cells["suggested"] else []  # deleted, so denied
+        return
+    marks = read_marks("?" if spelt.lower() in MISSING else spelt, start, end, scheme, f"{row.place}, column 'label'")
+    focuses, moves = re.split(r"(?<!\\)\|", row.cells["focus"]), row.cells["move"].split(";")
+    if row.cells["focus"] and len(focuses) != len(marks):
+        log.warning("%s: each label needs its own focus, with | between; they mark the whole sentence", row.place)
     for index, mark in enumerate(marks):
-        if move := moves[min(index, len(moves) - 1)].strip().removesuffix(".0"):
-            if not move.isdecimal() or not 0 < int(move[:9]) < 10_000:
+        if move := moves[min(index, len(moves) - 1)].strip():
+            if not (number := move_number(move)):
                 raise InputError(f"{row.place}, column 'move': {move!r:.40} is not a move's number, from 1")
-            mark = mark._replace(move=int(move) - 1 if mark.move is None else mark.move)
-        focus = focuses[index].strip() if len(focuses) == len(marks) else ""
-        if focus and focus in row.cells["text"]:
-            after = at if (at := row.cells["text"].find(focus, after)) >= 0 else row.cells["text"].find(focus)
-            mark = mark._replace(start=start + after, end=start + after + len(focus))
+            mark = mark._replace(move=number - 1 if mark.move is None else mark.move)
+        if focus := len(focuses) == len(marks) and focuses[index].strip().replace(r"\|", "|"):
+            first, last = _find_focus(focus, sentence, row.place)
+            mark = mark._replace(start=start + first, end=start + last)
         yield mark
+
+
+def _occurrences(words: str, sentence: str) -> list[Range]:
+    """Where the words stand, however they are spaced: as whole words first, then inside others."""
+    places = [at for at, character in enumerate(sentence) if not character.isspace()]
+    wanted, letters = "".join(words.split()), "".join(sentence.split())
+    runs = [
+        (place, places[at + len(wanted) - 1] + 1) for at, place in enumerate(places) if letters.startswith(wanted, at)
+    ]
+    return sorted(runs, key=lambda run: sentence[run[0] - 1 : run[0]].isalnum() or sentence[run[1] :][:1].isalnum())
+
+
+def _find_focus(focus: str, sentence: str, place: str) -> Range:
+    """`fought (2)` is the second `fought`."""
+    numbered = _NUMBERED_FOCUS.fullmatch(focus)
+    runs = _occurrences(numbered[1], sentence)[int(numbered[2]) - 1 :] if numbered else []
+    if not (runs := runs or _occurrences(focus, sentence)):
+        log.warning("%s: the focus %.60r is not in the sentence, so its label marks all of it", place, focus)
+    return runs[0] if runs else (0, len(sentence))
+
+
+def _spell_focus(sentence: str, start: int, end: int) -> str:
+    words = " ".join(sentence[start:end].split())
+    if not words or (start, end) == (0, len(sentence)):
+        return ""
+    runs = _occurrences(words, sentence)
+    number = next(number for number, (first, last) in enumerate(runs, 1) if start <= first and last <= end)
+    return words.replace("|", r"\|") + (f" ({number})" if number > 1 or _NUMBERED_FOCUS.fullmatch(words) else "")
 
 
 def sentence_rows(
@@ -126,38 +182,36 @@ def sentence_rows(
     """A row for each sentence, or for the sentences that one mark runs over, with its characters and its marks."""
     story = as_whole(story)
     text, marks = story.text or "", marks_of(story)
-    runs = _row_ranges(sentences or split_sentences(text), [mark for mark in marks if not mark.continued])
-    starts = [start for start, _ in runs]
-    held: list[list[Mark]] = [[] for _ in runs]
-    notes: list[dict[str, Any]] = [{} for _ in runs]
+    runs = _row_ranges([*(sentences or split_sentences(text)), *(mark[:2] for mark in marks if not mark.continued)])
+    held: dict[Range, list[Mark]] = {run: [] for run in runs}
+    remarks: dict[Range, list[Remark]] = {run: [] for run in runs}
     for mark in marks:
-        first, last = (max(bisect_right(starts, at) - 1, 0) for at in (mark.start, mark.end - 1))
-        for index in range(first, last + 1):
-            held[index].append(mark._replace(start=max(mark.start, runs[index][0]), end=min(mark.end, runs[index][1])))
+        for start, end in holding(runs, mark.start, mark.end):
+            held[start, end].append(mark._replace(start=max(mark.start, start), end=min(mark.end, end)))
     for remark in story.remarks:
-        notes[max(bisect_right(starts, remark.start) - 1, 0)] |= remark.notes
-    for index, ((start, end), own) in enumerate(zip(runs, held, strict=True)):
-        own.sort(key=lambda mark: mark.start)
+        remarks[holding(runs, remark.start, remark.start + 1)[0]].append(remark)
+    for index, ((start, end), own) in enumerate(held.items()):
+        before, sentence = text[runs[index - 1][1] if index else 0 : start], text[start:end]
         moves = ["" if mark.move is None else str(mark.move + 1) for mark in own]
-        focuses = ["" if mark[:2] == (start, end) else " ".join(text[mark.start : mark.end].split()) for mark in own]
-        gap = text[runs[index - 1][1] : start] if index else ""
+        focuses = [_spell_focus(sentence, mark.start - start, mark.end - start) for mark in own]
         row = {
             "story": story.id,
             "title": story.title,
             "sentence": index + 1,
-            "break": PARAGRAPH if max(gap.count("\n"), gap.count("\r")) > 1 else "",
+            "break": "¶" if PARAGRAPH_BREAK.search(before) else "",
             "label": "; ".join(spell_mark(mark, scheme) for mark in own),
-            "text": " ".join(text[start:end].split()),
+            "text": " ".join(sentence.split()),
             "move": "; ".join(moves) if len({*moves} - {""}) > 1 else int(max(moves)) if any(moves) else None,
             "focus": " | ".join(focuses) if any(focuses) else "",
+            "layout": _layout(before, sentence.strip(), text[end:] if index + 1 == len(runs) else "", not index),
         }
-        theirs = {key: value for key, value in {**story.notes, **notes[index]}.items() if fold(key) not in _OURS}
-        yield (start, end), row | theirs, own
+        notes = {_OF_STORY + key: value for key, value in story.notes.items()}
+        yield (start, end), row | beside(_COLUMNS, _joined(remarks[start, end])) | notes, own
 
 
-def _row_ranges(sentences: Sequence[Range], marks: Sequence[Mark]) -> list[Range]:
+def _row_ranges(ranges: Iterable[Range]) -> list[Range]:
     runs: list[Range] = []
-    for start, end in sorted([*sentences, *((mark.start, mark.end) for mark in marks)]):
+    for start, end in sorted(ranges):
         if runs and start < runs[-1][1]:
             runs[-1] = (runs[-1][0], max(runs[-1][1], end))
         else:
@@ -172,6 +226,6 @@ def numbered_rows(
     numbered = [{**row, "sentence": number} for number, row in enumerate(rows, 1)]
     if doubtful_first:
         numbered.sort(key=lambda row: -(row.get("doubt") or 0))
-    present = dict.fromkeys(key for row in numbered for key in row if key != "focus" or row[key])
-    known = [column for column in COLUMNS if column in present or column in COLUMNS[:7]]
-    return numbered, [*known, *(column for column in present if column not in COLUMNS)]
+    used = dict.fromkeys(key for row in numbered for key in row if row[key] or key not in ("focus", "layout"))
+    ours = [column for column in _COLUMNS if column in used or column in _ALWAYS]
+    return numbered, [*ours, *(column for column in used if column not in _COLUMNS)]

@@ -28,16 +28,16 @@ def score_rows(results: Mapping[str, Evaluation], main: Evaluation) -> list[dict
     ]
 
 
-def segments_report(taggers: Mapping[str, Any], stories: Sequence[Story], *how: Any, calibrated: bool) -> Tables:
+def segments_report(taggers: Mapping[str, Any], stories: Sequence[Story], calibrated: bool, **how: Any) -> Tables:
     """Cross-validate the taggers and the baselines on the segments alone. The first tagger is the main one."""
     stories = [replace(story, text=None) for story in stories]
-    (name, tagger), *others = taggers.items()
-    scheme = validation.scheme_of(tagger, stories)
-    ask = _labels_and_guesses if calibrated else validation.labels_of
-    scored, answers = validation.held_out(ask, {name: tagger}, stories, *how)
-    predicted, guesses = map(list, zip(*answers[name], strict=True)) if calibrated else (answers[name], [])
-    main = Evaluation(scored, predicted, scheme)
-    results = {name: main} | validation.evaluate_many(dict(others) | baselines(scheme), stories, *how)
+    name, tagger = next(iter(taggers.items()))
+    scheme, ask_first = validation.scheme_of(tagger, stories), _labels_and_guesses if calibrated else None
+    taggers = {**taggers, **baselines(scheme)}
+    scored, answers = validation.held_out(validation.labels_of, taggers, stories, **how, ask_first=ask_first)
+    answers[name], guesses = map(list, zip(*answers[name], strict=True)) if calibrated else (answers[name], [])
+    results = {each: Evaluation(scored, predicted, scheme) for each, predicted in answers.items()}
+    main = results[name]
     sections = {"Scores": score_rows(results, main), f"By {scheme.kind}": main.per_function()}
     return sections | ({"Calibration": _calibration(scored, guesses)} if calibrated else {})
 
@@ -83,9 +83,9 @@ def _calibration(stories: Sequence[Story], guesses: Sequence[Any]) -> list[dict[
     return calibration([probability for probability, _ in outcomes], [right for _, right in outcomes])
 
 
-def spans_report(taggers: Mapping[str, Any], stories: Sequence[Story], *how: Any) -> Tables:
+def spans_report(taggers: Mapping[str, Any], stories: Sequence[Story], **how: Any) -> Tables:
     """Cross-validate on whole tales. The first tagger is the main one."""
-    scored, found = validation.held_out(validation.spans_of, taggers, whole_tales(stories), *how)
+    scored, found = validation.held_out(validation.spans_of, taggers, whole_tales(stories), **how)
     return _span_tables({name: SpanEvaluation(scored, spans) for name, spans in found.items()})
 
 

@@ -72,12 +72,16 @@ def held_out(
     folds: int | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
+    ask_first: Ask | None = None,
 ) -> tuple[list[Story], dict[str, list[Any]]]:
-    """The scored stories, and what each tagger answers for each of them when it is fitted on the other folds."""
+    """The scored stories, and what each tagger answers for each of them when it is fitted on the other folds.
+
+    A dict in place of a tagger holds parameters to change in the first, a text tagger, whose encoder it then shares.
+    """
     for tagger in taggers.values():
         scored_stories(tagger, stories)
     train_only = [index for index, story in enumerate(stories) if not _is_scored(story)]
-    run = partial(_fit_and_ask, ask, list(taggers.values()))
+    run = partial(_fit_and_ask, [ask_first or ask, *[ask] * (len(taggers) - 1)], list(taggers.values()))
     answers = evaluation.cross_apply(
         run, stories, evaluation.make_folds(len(stories), folds, train_only), jobs, scheduler
     )
@@ -85,8 +89,15 @@ def held_out(
     return [stories[index] for index in answers], by_tagger
 
 
-def _fit_and_ask(ask: Ask, taggers: list[Any], train: list[Story], test: list[Story]) -> list[Any]:
-    return list(zip(*(ask(clone(tagger).fit(train), test) for tagger in taggers), strict=True))
+def _fit_and_ask(asks: list[Ask], taggers: list[Any], train: list[Story], test: list[Story]) -> list[Any]:
+    first, shared = taggers[0], None
+    if any(isinstance(each, dict) for each in taggers):
+        taggers, shared = [{}, *taggers[1:]], clone(first).set_params(using=["knn"]).fit(train).text_model_
+    fitted = (
+        clone(first).set_params(**each).with_text_model(shared) if isinstance(each, dict) else clone(each).fit(train)
+        for each in taggers
+    )
+    return list(zip(*(ask(tagger, test) for ask, tagger in zip(asks, fitted, strict=True)), strict=True))
 
 
 def labels_of(tagger: Any, stories: list[Story]) -> list[list[str]]:

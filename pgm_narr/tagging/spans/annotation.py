@@ -9,6 +9,7 @@ import numpy as np
 
 from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError
+from pgm_narr.tagging.corrections import Corrections
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.story import Range
 
@@ -63,10 +64,12 @@ class Annotation(list[Span], Displayed):
         tales: Iterable[TaggedTale] = (),
         scheme: Scheme | None = None,
         left_out: Sequence[Any] = (),
+        corrections: Corrections | None = None,
     ) -> None:
         super().__init__(spans)
         self.text, self.tales, self.left_out = text, list(tales), list(left_out)
         self.scheme: Any = scheme
+        self.corrections = corrections or Corrections()  # what was given, with the user's subtypes and columns
 
     @property
     def labels(self) -> list[str]:

@@ -2,24 +2,52 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 from pgm_narr.core.errors import InputError
-from pgm_narr.tagging.corrections import given_in
+from pgm_narr.tagging.corrections import Corrections, find_corrections
 from pgm_narr.tagging.formats import read
+from pgm_narr.tagging.formats.annotations import stories_of
+from pgm_narr.tagging.marks import Mark, holding
 from pgm_narr.tagging.scheme import Scheme
+from pgm_narr.tagging.spans.annotation import Annotation, Span
 from pgm_narr.tagging.story import NONE, Story
 from pgm_narr.text.books import Tale
 
-Fixed = tuple[int, int, str]
+
+def corrections_of(given: Any, text: str, scheme: Scheme) -> Corrections:
+    if isinstance(given, Corrections):
+        return given
+    if isinstance(given, str | os.PathLike):
+        given = read(given, scheme)
+    items = [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+    stories = [scheme.relabel(each) for each in items if isinstance(each, Story)]
+    found = find_corrections(text, stories)
+    if stories and not found.stories:
+        raise InputError(f"{stories[0].place()}: no given story is found in the text; give the text that was corrected")
+    found.marks += [_mark(each, text, scheme) for each in items if not isinstance(each, Story)]
+    return found
 
 
-def given_by_tale(given: Any, text: str, tales: Sequence[Tale], scheme: Scheme) -> list[tuple[Fixed, ...]]:
-    """Each tale's (start, end, label)."""
-    found: list[list[Fixed]] = [[] for _ in tales]
-    for start, end, label in _fixed(given, text, scheme):
+def _mark(given: Any, text: str, scheme: Scheme) -> Mark:
+    parts = (given.start, given.end, given.label) if hasattr(given, "label") else given
+    if not (isinstance(parts, Sequence) and len(parts) == 3 and all(isinstance(at, Integral) for at in parts[:2])):
+        raise InputError(f"given takes stories, spans or (start, end, label), not {given!r:.60}")
+    if not 0 <= parts[0] < parts[1] <= len(text):
+        raise InputError(f"given: characters {parts[0]} to {parts[1]} are not in a text of {len(text):,}")
+    label, subtype, negative = scheme.variant(parts[2], f"given, at character {parts[0]}")
+    return Mark(int(parts[0]), int(parts[1]), label, subtype=subtype, negative=negative)
+
+
+def given_by_tale(corrections: Corrections, text: str, tales: Sequence[Tale]) -> list[tuple[tuple[int, int, str], ...]]:
+    """Each tale's (start, end, label) that a tagger must keep."""
+    found: list[list[tuple[int, int, str]]] = [[] for _ in tales]
+    for start, end, label in (
+        (*mark[:2], mark.label) for mark in corrections.marks if mark.label and not mark.continued
+    ):
         first = bisect_right(tales, start, key=lambda tale: tale.end)
         reached = [number for number in range(first, len(tales)) if tales[number].start < end]
         if not reached and label != NONE:
@@ -29,18 +57,17 @@ def given_by_tale(given: Any, text: str, tales: Sequence[Tale], scheme: Scheme) 
     return list(map(tuple, found))
 
 
-def _fixed(given: Any, text: str, scheme: Scheme) -> list[Fixed]:
-    if isinstance(given, str | os.PathLike):
-        given = read(given, scheme)
-    items = [] if given is None else list(given) if isinstance(given, Iterable) else [given]
-    stories = [each for each in items if isinstance(each, Story)]
-    others: list[Any] = [*given_in(text, stories), *(each for each in items if not isinstance(each, Story))]
-    fixed = []
-    for each in others:
-        parts = (each.start, each.end, each.label) if hasattr(each, "label") else each
-        if not (isinstance(parts, Sequence) and len(parts) == 3 and all(isinstance(at, Integral) for at in parts[:2])):
-            raise InputError(f"given takes stories, spans or (start, end, label), not {each!r:.60}")
-        if not 0 <= parts[0] < parts[1] <= len(text):
-            raise InputError(f"given: characters {parts[0]} to {parts[1]} are not in a text of {len(text):,}")
-        fixed.append((int(parts[0]), int(parts[1]), scheme.parse(parts[2], f"given, at character {parts[0]}")))
-    return fixed
+def corrected_spans(annotation: Annotation) -> Iterator[Span]:
+    """The spans in the user's moves, and with the user's subtypes in their symbols."""
+    told = {
+        (sentence, segment.label): segment
+        for tale, story in zip(annotation.tales, stories_of(annotation), strict=True)
+        for segment in story.segments
+        for sentence in holding(tale.sentences, *(tale.start + at for at in segment.marks[0]))
+    }
+    moves: dict[int, int] = {}  # each tale's latest
+    for span in annotation:
+        (sentence,) = holding(annotation.tales[span.tale - 1].sentences, span.anchor, span.anchor + 1)
+        if segment := told.get((sentence, span.label)):
+            moves[span.tale], span = segment.move + 1, replace(span, symbol=annotation.scheme.symbol(segment))
+        yield replace(span, move=moves.get(span.tale, 1))

@@ -11,50 +11,59 @@ from hypothesis import strategies as st
 
 import pgm_narr as pn
 from pgm_narr import propp, tagging
-from pgm_narr.tagging.marks import Mark, marked_story, marks_of
+from pgm_narr.tagging.marks import Mark, marked_story
 from pgm_narr.tagging.story import NONE, Remark
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 WORDS = ["troll", "goat", "{sic}", "=SUM(A1)", "\\", "#3", "+", "naïve", "волк", "<b>", "and;", "x,y", "007", "a:b"]
+WORDS += ["goat", "|", "(2)", "@1", "="]
 FORMS = [("", False), ("1", False), ("", True), ("2,4", True), ("by night: theft; alone", False)]
 SCHEMES = [propp.SCHEME, None, tagging.Scheme(["A", "a", "depart", "H"])]
 
 
+SPACES = [" ", " ", " ", " ", "\n", "\n    ", "  ", "\xa0", "\t"]
+CELLS = ["007", "=me", "Åsa, twice", "a = b; c: {d} [e \\n @1", "two\nlines"]
+
+
 @st.composite
-def whole_story(draw, name, remarks=True):
-    text, marks, noted, sentences = "", [], [], []
-    for number in range(draw(st.integers(1, 6))):
-        text += draw(st.sampled_from([" ", " ", "\n\n"])) if text else ""
-        words = " ".join(draw(st.lists(st.sampled_from(WORDS), max_size=4)))
-        start, text = len(text), text + f"Then {words} came{number} home.".replace("  ", " ")
+def whole_story(draw, name):
+    """Marks lie on any words, so they may nest, cross, and run over sentences."""
+    text, words, sentences, marks, noted = draw(st.sampled_from(["", "\n"])), [], [], [], []
+    for number in range(draw(st.integers(1, 5))):
+        text += draw(st.sampled_from([" ", "\n", "\n\n", "\n\n[Illustration: a goat]\n\n"])) if number else ""
+        start = len(text)
+        for word in ["Then", *draw(st.lists(st.sampled_from(WORDS), max_size=4)), "goat", "came."]:
+            text += draw(st.sampled_from(SPACES)) if word != "Then" else ""
+            words.append((len(text), len(text) + len(word)))
+            text += word
         sentences.append((start, len(text)))
-        focus = (text.rindex("came"), len(text) - len(" home."))
-        labels = draw(st.lists(st.sampled_from(["A", "a", "depart", "H"]), max_size=2, unique=True))
-        for label, run in zip(
-            labels, draw(st.sampled_from([[sentences[-1]] * 2, [focus] * 2, [sentences[-1], focus]])), strict=False
-        ):
-            marks.append(Mark(*run, label, draw(st.booleans()), draw(st.integers(0, 2)), *draw(st.sampled_from(FORMS))))
-        if not labels and (label := draw(st.sampled_from(["", "", NONE, None]))) != "":
-            marks.append(Mark(start, len(text), label))
-        if remarks and draw(st.booleans()):
-            noted.append(Remark(start, len(text), {"coder": draw(st.sampled_from(["007", "=me", "Åsa, twice"]))}))
+    text += draw(st.sampled_from(["", "\n", "\n\n* * *\n"]))
+    some_words = st.lists(st.sampled_from(words), min_size=2, max_size=2).map(lambda two: (min(two)[0], max(two)[1]))
+    for run in draw(st.lists(st.sampled_from(sentences) | st.sampled_from(words) | some_words, max_size=5)):
+        label, again = draw(st.sampled_from(["A", "a", "depart", "H", NONE, None])), draw(st.booleans())
+        marks.append(Mark(*run, label, again, draw(st.integers(0, 2)), *draw(st.sampled_from(FORMS))))
+    columns = st.dictionaries(st.sampled_from(["coder", "file", "why: [so]"]), st.sampled_from(CELLS), max_size=2)
+    for start, end in sentences:
+        shares_a_row = any(mark.start < edge < mark.end for mark in marks for edge in (start, end))
+        if not shares_a_row and (notes := draw(columns)):
+            noted.append(Remark(start, end, notes))
     title = draw(st.sampled_from(["", "The Goat: a Tale"]))
-    return marked_story(name, text, marks, sentences, title=title, remarks=tuple(noted))
+    return marked_story(name, text, marks, title=title, remarks=tuple(noted), notes=draw(columns))
 
 
 def fields(stories):
     return [vars(story) | {"source": ""} for story in stories]
 
 
-def two_stories(remarks=True):
-    return st.tuples(whole_story("007", remarks), whole_story("the other", remarks)).map(list)
+def two_stories():
+    return st.tuples(whole_story("007"), whole_story("the other")).map(list)
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".tsv", ".jsonl", ".txt"])
 @seeded
 @given(data=st.data(), scheme=st.sampled_from(SCHEMES))
 def test_whole_stories(tmp_path_factory, suffix, data, scheme):
-    stories, path = data.draw(two_stories(suffix != ".txt")), tmp_path_factory.mktemp("trip") / f"t{suffix}"
+    stories, path = data.draw(two_stories()), tmp_path_factory.mktemp("trip") / f"t{suffix}"
     tagging.write(stories, path, scheme)
     assert fields(tagging.read(path, scheme)) == fields(stories)
 
@@ -93,15 +102,34 @@ def test_given_segments(tmp_path, suffix):
 
 def test_the_bundled_tales_keep_their_moves_repetitions_and_continuations(tmp_path):
     tales = propp.bundled_tales()[:12]
-    for suffix in (".txt", ".jsonl"):
+    for suffix in (".txt", ".jsonl", ".csv"):
         tagging.write(tales, tmp_path / f"t{suffix}", propp.SCHEME)
         assert propp.read(tmp_path / f"t{suffix}") == tales
 
-    def told(story):
-        return [(mark[2:], story.text[mark.start : mark.end].split()) for mark in marks_of(story)]
 
-    tagging.write(tales, tmp_path / "t.csv", propp.SCHEME)
-    assert list(map(told, propp.read(tmp_path / "t.csv"))) == list(map(told, tales))
+def test_the_own_columns_of_given_segments_go_into_marked_text(tmp_path):
+    segments = [propp.Segment("He left.", "depart", features={"sure": 2.0}, notes={"coder": "me"})]
+    tagging.write([propp.Story("x", segments)], tmp_path / "t.txt")
+    assert "{sure = 2; coder = me; depart: He left.}" in (tmp_path / "t.txt").read_text()
+
+
+def test_a_label_may_hold_a_colon_in_marked_text(tmp_path):
+    stories = [marked_story("x", "He left.", [Mark(0, 2, "who: hero")])]
+    tagging.write(stories, tmp_path / "t.txt")
+    assert tagging.read(tmp_path / "t.txt") == stories
+
+
+def test_a_typed_focus_takes_a_whole_word_and_a_wrong_one_is_reported(tmp_path, caplog):
+    rows = "a,1,,H,The lad he hit and hit.,he\na,2,,I,He won and won.,won (2)\na,3,,K,She was free.,freed\n"
+    (tmp_path / "t.csv").write_text("story,sentence,break,label,text,focus\n" + rows)
+    (story,) = propp.read(tmp_path / "t.csv")
+    assert [segment.marks for segment in story.segments] == [((8, 10),), ((35, 38),), ((40, 53),)]
+    assert "line 4: the focus 'freed' is not in the sentence" in caplog.text
+
+
+def test_a_segment_with_no_move_is_in_the_move_before(tmp_path):
+    (tmp_path / "t.csv").write_text("story,text,label,move\na,One.,A,1\na,Two.,a,2.0\na,Three.,K,\nb,Four.,A,\n")
+    assert [[each.move for each in story.segments] for story in propp.read(tmp_path / "t.csv")] == [[0, 1, 1], [0]]
 
 
 def sheet(tmp_path, *rows):

@@ -13,8 +13,9 @@ from pgm_narr.cli.support.choices import stories_in
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 from pgm_narr.plot import tale_sections
-from pgm_narr.tagging.corrections import Corrections, find_corrections, is_in
+from pgm_narr.tagging.corrections import absent_from, find_corrections
 from pgm_narr.tagging.formats.annotations import stories_of, suggestion_rows, tale_title
+from pgm_narr.tagging.formats.columns import beside
 from pgm_narr.tagging.formats.doccano import span_record
 from pgm_narr.tagging.formats.marked import has_headed_stories, marked_text
 from pgm_narr.tagging.marks import as_whole, holding, units_of
@@ -24,10 +25,9 @@ from pgm_narr.text.books import describe_left_out
 from pgm_narr.text.documents import read_text
 from pgm_narr.text.language import NotEnglish
 
-Record = dict[str, Any]
 _SPAN_FIELDS = "start end anchor tale move label symbol name probability runners_up text".split()  # noqa: SIM905
 _RESULTS = "file story segment label symbol name probability doubt runners_up optimal gold text".split()  # noqa: SIM905
-_NOTHING_GIVEN = Segment()
+_WHOLE_TEXT = ("marked", "doccano")
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def check_given(given: Sequence[Story], stories: Iterable[Story]) -> None:
         missing = [each for each in missing if not _same_rows(each, story)]
         with suppress(InputError):  # segments without text
             text = as_whole(replace(story, text=None) if story.segments else story).text or ""
-            missing = [each for each in missing if not is_in(text, each)]
+            missing = absent_from(text, missing)
         if not missing:
             return
     if len(missing) == len(given):
@@ -103,51 +103,52 @@ class TaleLabeller:
         return type(self.tagger).pretrained("multilingual", **decoding)
 
     def _records(self, stories: list[Story]) -> list[Any]:
-        segmented = [story for story in stories if story.segments]
-        results = self._decode(segmented)
-        return [
-            record
-            for story in stories
-            for record in (self._segments(story, *next(results)) if story.segments else self._spans(story))
-        ]
-
-    def _decode(self, stories: list[Story]) -> Iterator[tuple[Any, list[Segment]]]:
-        """Each story's result, and what was given for each of its segments."""
-        if not self.given:
-            yield from ((result, []) for result in self.tagger.decode(stories))
-            return
+        decoded = iter([] if self.given else self.tagger.decode([story for story in stories if story.segments]))
+        records = []
         for story in stories:
-            fixed = self._given_for(story)
-            yield self.tagger.decode([story], given=[each.label for each in fixed])[0], fixed
+            own = self._segments(story, next(decoded, None)) if story.segments else self._spans(story)
+            records += [{"file": story.source, "row": row} for row in own] if self.form == "sentences" else own
+        return records
 
     def _given_for(self, story: Story) -> list[Segment]:
         if same := next((other for other in self.given if _same_rows(other, story)), None):
             return same.segments
         fixed, story = [Segment() for _ in story.segments], replace(story, text=None)
         with suppress(InputError):  # segments without text
-            rows = units_of(story)
-            for mark in find_corrections(as_whole(story).text or "", self.given).marks:
-                index = rows.index(holding(rows, mark.start, mark.end)[0])
-                fixed[index] = Segment("", mark.label, subtype=mark.subtype, negative=mark.negative)
+            rows, found = units_of(story), find_corrections(as_whole(story).text or "", self.given)
+            by_row = dict(zip(rows, fixed, strict=True))
+            for mark in found.marks:
+                own = by_row[holding(rows, mark.start, mark.end)[0]]
+                own.label, own.subtype, own.negative = mark.label, mark.subtype, mark.negative
+            for start, end, notes in found.remarks:
+                by_row[holding(rows, start, end)[0]].notes = notes
         return fixed
 
-    def _segments(self, story: Story, result: Any, fixed: list[Segment]) -> Iterable[Record]:
-        scheme = self.tagger.scheme_
-        if self.form in ("marked", "doccano"):
-            return self._stories([story.with_labels(result.labels)])
-        chances: list[Record] = [{}] * len(story.segments)
+    def _segments(self, story: Story, result: Any) -> Iterable[dict[str, Any]]:
+        """`result` is None where the story must be decoded around what is given."""
+        scheme, fixed = self.tagger.scheme_, self._given_for(story) if self.given else [Segment()] * len(story.segments)
+        given = [each.label for each in fixed] if self.given else None
+        result = self.tagger.decode([story], given=given)[0] if result is None else result
+        if self.form in _WHOLE_TEXT:
+            tagged = [
+                replace(
+                    each, label=label, subtype=own.subtype, negative=own.negative, notes={**each.notes, **own.notes}
+                )
+                for each, label, own in zip(story.segments, result.labels, fixed, strict=True)
+            ]
+            return self._stories([replace(story, segments=tagged)])
+        chances: list[dict[str, Any]] = [{}] * len(story.segments)
         if self.probabilities or self.form != "spans":
             graph = self.tagger.compile(story)
-            marginals = graph.posterior(given=[each.label for each in fixed] or None).marginals.tolist()
+            marginals = graph.posterior(given=given).marginals.tolist()
             chances = [_chances(graph.labels, *each) for each in zip(marginals, result.labels, strict=True)]
         records = []
-        for index, (segment, label) in enumerate(zip(story.segments, result.labels, strict=True)):
-            own = fixed[index] if fixed else _NOTHING_GIVEN
+        for index, (segment, label, own) in enumerate(zip(story.segments, result.labels, fixed, strict=True)):
             record = {
                 "file": story.source,
                 "story": story.id,
                 "segment": index + 1,
-                "label": scheme.spell(label, own.subtype, own.negative) if own.label else label,
+                "label": scheme.spell(label, own.subtype, own.negative) if own.label and self.form != "html" else label,
                 "symbol": scheme.symbols.get(label, ""),
                 "name": scheme.names.get(label, ""),
                 **chances[index],
@@ -155,58 +156,51 @@ class TaleLabeller:
                 "gold": segment.label,
                 "text": segment.text,
             }
-            if segment.text:  # the user's own columns go along; a table of numbers alone would only be copied
-                theirs: Record = {"focus": segment.focus or None, "position": segment.position, **segment.features}
+            if segment.text and self.form != "html":  # a table of numbers alone would only be copied
+                theirs = {"focus": segment.focus or None, "position": segment.position}
                 theirs = {key: value for key, value in theirs.items() if value is not None}
-                theirs |= {**segment.notes, **own.notes}
-                record |= {
-                    key: value for key, value in theirs.items() if tables.fold(key) not in map(tables.fold, _RESULTS)
-                }
+                record |= beside(_RESULTS, {**theirs, **segment.features, **segment.notes, **own.notes})
             records.append(record)
-        if self.form == "html":
-            records = [record | {"label": label} for record, label in zip(records, result.labels, strict=True)]
-            return [tale_sections.of_segments(records, story.title or story.id, scheme)]
-        return records
+        return [tale_sections.of_segments(records, story.title or story.id, scheme)] if self.form == "html" else records
 
-    def _annotate(self, story: Story) -> tuple[Any, Corrections]:
+    def _spans(self, story: Story) -> Iterable[Any]:
         text, is_plain = story.text or "", not is_labelled_file(Path(story.source))
         corrections = find_corrections(text, self.given)
+        corrections.remarks[:0] = story.remarks
+        corrections.notes[:0] = [Remark(0, len(text), story.notes)]
         options = {**self.annotating, **({} if is_plain else {"one_tale": True, "titles": None})}
-        annotation = self.tagger.annotate(text, given=corrections.given or None, **options)
+        annotation = self.tagger.annotate(text, given=corrections, **options)
         if left_out := describe_left_out(annotation.left_out):
             log.info("%s: left out: %s", story.source, left_out)
         if not annotation and is_plain:
             log.warning("%s: nothing is likely enough to report; a lower --threshold shows more", story.source)
-        return annotation, corrections
-
-    def _spans(self, story: Story) -> Iterable[Any]:
-        annotation, corrections = self._annotate(story)
-        corrections.remarks[:0] = story.remarks
-        corrections.notes[:0] = [Remark(tale.start, tale.end, story.notes) for tale in annotation.tales]
         if self.form == "html":
             return tale_sections.of_spans(annotation, story.title or story.id)
         if self.form == "stories":
             return stories_of(annotation, story.id)
-        if self.form in ("marked", "doccano"):
-            tales = stories_of(annotation, story.id, corrections)
-            return self._stories(replace(each, title=story.title or each.title) for each in tales)
-        if self.form == "sentences":
-            rows: Iterable[Record] = suggestion_rows(annotation, story.id, corrections)
-        else:
-            rows = (
-                {"story": story.id, "title": tale_title(annotation, span.tale, story.id)}
-                | {name: getattr(span, name) for name in _SPAN_FIELDS}
-                for span in annotation
+        if self.form in _WHOLE_TEXT:
+            return self._stories(
+                replace(each, title=story.title or each.title) for each in stories_of(annotation, story.id)
             )
-        return ({"file": story.source} | row | {"title": story.title or row["title"]} for row in rows)
+        if self.form == "sentences":
+            return (row | {"title": story.title or row["title"]} for row in suggestion_rows(annotation, story.id))
+        return (
+            {
+                "file": story.source,
+                "story": story.id,
+                "title": story.title or tale_title(annotation, span.tale, story.id),
+            }
+            | {name: getattr(span, name) for name in _SPAN_FIELDS}
+            for span in annotation
+        )
 
-    def _stories(self, stories: Iterable[Story]) -> list[Record]:
+    def _stories(self, stories: Iterable[Story]) -> list[dict[str, Any]]:
         if self.form == "doccano":
             return [span_record(story, self.tagger.scheme_) for story in stories]
         return [{"marked": "".join(marked_text(stories, self.tagger.scheme_))}]
 
 
-def _chances(labels: Sequence[str], marginals: list[float], label: str) -> Record:
+def _chances(labels: Sequence[str], marginals: list[float], label: str) -> dict[str, Any]:
     shares = dict(zip(labels, marginals, strict=True))
     probability = shares.pop(label)
     return {"probability": probability, "runners_up": dict(Counter(shares).most_common(3))}
