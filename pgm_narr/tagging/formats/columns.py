@@ -27,12 +27,16 @@ def tale_name(name: str, number: int) -> str:
     return name if number == 1 else f"{name} {number}"
 
 
+def name_key(name: str) -> str:
+    return fold(name).rstrip(".")
+
+
 def check_spelling(name: str, spelt: dict[str, str], place: str) -> None:
     """A story needs a name, spelt in one way. `spelt` gathers the names so far."""
     if not name:
         raise InputError(f"{place}: the row names no story")
-    if (first := spelt.setdefault(fold(name), name)) != name:
+    if (first := spelt.setdefault(name_key(name), name)) != name:
         raise InputError(
-            f"{place}: stories {first!r:.60} and {name!r:.60} differ only in case or spacing; "
+            f"{place}: stories {first!r:.60} and {name!r:.60} differ only in case or spacing, or by a stop; "
             "spell them alike if they are one story, or give them different names"
         )

@@ -30,7 +30,7 @@ def has_spans(table: Sheet) -> bool:
 
 def read_spans(tables: Iterable[Sheet], scheme: Spellings, source: str) -> Iterator[Story]:
     for table in tables:
-        roles = {role: table.find(role) for role in ("text", "title", "moves", "remarks")}
+        roles = {role: table.find(role) for role in ("text", "title", "moves", "own_columns")}
         roles |= {"spans": table.find(*_SPANS), "story": table.find(*STORY, "id")}
         for index in range(len(table)):
             place = table.place(index)
@@ -45,7 +45,7 @@ def read_spans(tables: Iterable[Sheet], scheme: Spellings, source: str) -> Itera
             try:
                 marks = _marks(cells, scheme, place)
                 remarks = tuple(
-                    Remark(_whole(a), _whole(b), dict(own)) for a, b, own in json.loads(cells["remarks"] or "[]")
+                    Remark(_whole(a), _whole(b), dict(own)) for a, b, own in json.loads(cells["own_columns"] or "[]")
                 )
             except InputError:
                 raise
@@ -61,13 +61,21 @@ def _marks(cells: dict[str, str], scheme: Spellings, place: str) -> list[Mark]:
     text, marks = cells["text"], []
     moves = [(0, 1), *((_whole(at), _whole(move)) for at, move in json.loads(cells["moves"] or "[]"))]
     for span in json.loads(cells["spans"] or "[]"):
+        quoted = None
         if isinstance(span, dict):
             named = span.get("label") or "; ".join(span["labels"])
-            span = span.get("start_offset", span.get("start")), span.get("end_offset", span.get("end")), named
+            quoted, span = (
+                span.get("text"),
+                (span.get("start_offset", span.get("start")), span.get("end_offset", span.get("end")), named),
+            )
         first, last, spelling = _whole(span[0]), _whole(span[1]), span[2]
         words = text[first:last]
         if not 0 <= first < last <= len(text) or not words.strip():
             raise InputError(f"{place}: the span {first} to {last} holds no words of a text of {len(text)} characters")
+        if quoted and quoted.replace("\\n", " ").split() != words.split():  # Label Studio quotes each span's words
+            raise InputError(
+                f"{place}: characters {first} to {last} are {words!r:.40}, but the span says {quoted!r:.40}"
+            )
         start = last - len(words.lstrip())  # a mouse takes in the spaces around
         move = moves[bisect_right(moves, start, key=lambda each: each[0]) - 1][1] - 1 if cells["moves"] else None
         for mark in read_marks(spelling, start, start + len(words.strip()), scheme, place):
@@ -94,5 +102,5 @@ def span_record(story: Story, scheme: Spellings) -> dict[str, Any]:
                 moves.append([mark.start, mark.move + 1])
         spans.append([mark.start, mark.end, spelling])
     record = {"story": story.id, "title": story.title, "text": story.text, "label": spans, "moves": moves}
-    record |= {"remarks": [list(each) for each in story.remarks]} if story.remarks else {}
+    record |= {"own_columns": [list(each) for each in story.remarks]} if story.remarks else {}
     return record | {key: value for key, value in story.notes.items() if key not in record}

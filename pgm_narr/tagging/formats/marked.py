@@ -25,11 +25,11 @@ _PIECE = re.compile(
     re.MULTILINE,
 )
 _ITEM = re.compile(r"(?:\\.|\[[^\[\]]*+\]|[^;])++")
-_OWN_COLUMN = re.compile(r"((?:\\.|[^\[=])++)(?<= )= (.*)")
-_CROSSES = re.compile(r" (@\d+)$")
-_STORY = re.compile(r"^# *story: *(.*)\n?", re.MULTILINE | re.IGNORECASE)
+_OWN_COLUMN = re.compile(r"((?:\\.|[^\[=])++)(?<=\s)=\s(.*)")
+_CROSSES = re.compile(r"\s(@\d+)$")
+_STORY = re.compile(r"^#[^\S\n]*story:(.*)\n?", re.MULTILINE | re.IGNORECASE)
 _MOVE = re.compile(r"#\s*move(?:\s+([1-9]\d{0,3}))?\s*", re.IGNORECASE)
-_NOTE = re.compile(r"# *((?:\\.|[^:\n]){1,100}+): ?(.*)\n?")
+_NOTE = re.compile(r"#((?:\\.|[^:\n]){1,100}+):(.*)\n?")
 _IN_TEXT, _IN_LABEL, _IN_COLUMN, _IN_NOTE = r"(?m)[{}\\]|^#|^\+(?= |$)", r"[{}\\:=@\n]", r"[{}\\:=@\n;\[]", r"[\\\n]"
 _MOST_CHARACTERS_TO_A_MARK = 3_000
 

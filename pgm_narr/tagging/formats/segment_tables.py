@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.tables import MISSING, Sheet, fold
-from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling, move_number, tale_name
+from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling, move_number, name_key, tale_name
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
@@ -137,7 +137,7 @@ def _announce(source: str, features: list[str], notes: list[str], has_text: bool
 
 
 def _check_new_story(name: str, first: Segment, spelt: dict[str, str], place: str) -> None:
-    if spelt.get(fold(name)) == name:
+    if spelt.get(name_key(name)) == name:
         raise InputError(
             f"{place}: story {name!r:.60} comes again after another story; keep a story's rows together and in order, "
             "and give different stories different names"

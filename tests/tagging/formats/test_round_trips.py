@@ -164,6 +164,7 @@ def test_what_people_type_into_a_sheet(tmp_path):
         (("a", 2, "A", "Words.", None, "first"), "row 3, column 'move': 'first'"),
         (("a", "two", "A", "Words."), "row 3, column 'sentence': 'two' is not a number"),
         (("A", 2, "A", "Words."), "row 3: stories 'a' and 'A' differ only in case"),
+        (("a.", 2, "A", "Words."), "row 3: stories 'a' and 'a.' differ only"),
         (("a", 2, "A"), "row 3, column 'text': the sentence has no text"),
     ],
 )
@@ -187,7 +188,14 @@ def test_spans_as_the_tools_export_them(tmp_path, spans):
     assert (story.id, story.labels, story.segments[0].focus, story.segments[0].subtype) == ("7", ["A"], "stole", "1")
 
 
-@pytest.mark.parametrize(("span", "message"), [([3, 99, "A"], "holds no words"), ([3, "A"], "spans are written as")])
+@pytest.mark.parametrize(
+    ("span", "message"),
+    [
+        ([3, 99, "A"], "holds no words"),
+        ([3, "A"], "spans are written as"),
+        ({"start": 7, "end": 12, "text": "stole", "labels": ["A"]}, "but the span says"),
+    ],
+)
 def test_a_bad_span_names_its_line(tmp_path, span, message):
     (tmp_path / "t.jsonl").write_text(json.dumps({"text": "A troll stole it.", "label": [span]}))
     with pytest.raises(pn.InputError, match=f"line 1: .*{message}"):
