@@ -9,8 +9,6 @@ from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.propp import Story, bundled
 
 _SPLITS = ("train", "dev", "test")
-
-
 SOURCES = {
     "voz": Source(
         "josepvalls/voz2b",

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from pgm_narr.cli.support import choices
-from pgm_narr.cli.support.common import FormatOption, OutputOption, check_format, check_output, emit_report, say
+from pgm_narr.cli.support.common import FormatOption, OutputOption, emit_report, say
 
 
 def agree(
@@ -18,8 +18,7 @@ def agree(
     from pgm_narr import tagging
 
     files = [choices.input_files([path], None) for path in (first, second)]
-    check_format(format, output)
-    check_output(output, [*files[0], *files[1], choices.scheme_file(scheme)])
+    choices.check_files(output, format, *files[0], *files[1], choices.scheme_file(scheme))
     stories, _ = choices.read_any_scheme(files, scheme)
     agreement = tagging.agree(*stories)
     counts = agreement.summary()

@@ -5,21 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgm_narr.cli.support import choices
-from pgm_narr.cli.support.common import (
-    PageFormat,
-    check_format,
-    check_output,
-    emit,
-    emit_report,
-    progress,
-    say,
-    text_output,
-)
+from pgm_narr.cli.support.common import FORMAT, PageFormat, emit, emit_report, progress, say, text_output
 
 if TYPE_CHECKING:
     from pgm_narr.tagging import Collection
 
 CollectionFormat = StrEnum("CollectionFormat", [*PageFormat.__members__, "latex"])  # type: ignore[misc]
+_OUTPUT_HELP = "A page (.html), tables (.xlsx, .csv), .tex, or the tree (.pdf). Repeat it."
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".tex": "latex", ".pdf": "figure", ".png": "figure", ".svg": "figure"}
 
 
@@ -32,12 +24,7 @@ class CollectionTable(StrEnum):
 
 def collection(
     paths: Annotated[list[Path], typer.Argument(help="Books, tales, labelled files or folders.", show_default=False)],
-    output: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--output", "-o", help="A page (.html), tables (.xlsx, .csv), .tex, or the tree (.pdf). Repeat it."
-        ),
-    ] = None,
+    output: Annotated[list[Path] | None, typer.Option("--output", "-o", help=_OUTPUT_HELP)] = None,
     table: Annotated[CollectionTable | None, typer.Option(help="Only this table.")] = None,
     scheme: choices.AnySchemeOption = None,
     model: choices.ModelOption = None,
@@ -45,10 +32,7 @@ def collection(
     one_tale: choices.OneTaleOption = False,
     titles: choices.TitlesOption = None,
     threshold: choices.ThresholdOption = None,
-    format: Annotated[
-        CollectionFormat | None,
-        typer.Option("--format", "-f", help="By default a table, or what --output's name asks for."),
-    ] = None,
+    format: Annotated[CollectionFormat | None, FORMAT] = None,
 ) -> None:
     """Compare tales: their formulas, frequent sequences, nearest tales, and a tree.
 
@@ -60,8 +44,8 @@ def collection(
 
     files = choices.input_files(paths, None, with_documents=True)
     for path in output or ():
-        check_output(path, [*files, model, choices.scheme_file(scheme)], has_pages=True)
-        check_format(format or _BY_SUFFIX.get(path.suffix.lower()), path)
+        kind = format or _BY_SUFFIX.get(path.suffix.lower())
+        choices.check_files(path, kind, *files, model, choices.scheme_file(scheme), has_pages=True)
     labelled = [file for file in files if is_labelled_file(file) or _has_marks(file)]
     stories = {}
     if len(labelled) == len(files) and model is None:
@@ -70,7 +54,6 @@ def collection(
     else:
         tagger = choices.fitted_tagger(model, preset, scheme)
         chosen, annotating = tagger.scheme_, choices.annotating(threshold, titles, one_tale)
-        annotating["progress"] = lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales
         labeller = TaleLabeller(tagger, "stories", annotating=annotating, picks_preset=not (model or preset))
         for file in progress(files, "Files"):
             if file in labelled:

@@ -5,16 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from pgm_narr.cli.support import choices
-from pgm_narr.cli.support.common import (
-    FormatOption,
-    JobsOption,
-    OutputOption,
-    SchedulerOption,
-    check_format,
-    check_output,
-    emit,
-    say,
-)
+from pgm_narr.cli.support.common import FormatOption, JobsOption, OutputOption, SchedulerOption, check_output, emit, say
 from pgm_narr.core.errors import InputError
 
 _DETAILS = ("graphs", "optimum_known", "width", "reference_error")  # left off the screen
@@ -54,11 +45,10 @@ def compare(
     that was fitted on the other stories.
     """
     from pgm_narr.evaluation.comparison import compare_records
-    from pgm_narr.tagging.scoring import held_out_graphs
+    from pgm_narr.tagging.scoring.validation import held_out_graphs
 
     files = choices.input_files(paths, scenario)
-    check_format(format, output)
-    check_output(output, [*choices.with_companions(files), model, choices.scheme_file(scheme)])
+    choices.check_files(output, format, *files, model, choices.scheme_file(scheme))
     if plot and (plot.suffix.lower() not in _PICTURES or per_story or plot == output):
         raise InputError(f"--plot draws the summary, not --per-story, to a file of its own: {', '.join(_PICTURES)}")
     check_output(plot, files)

@@ -4,15 +4,7 @@ import typer
 
 from pgm_narr.cli.support import choices
 from pgm_narr.cli.support.choices import Preset
-from pgm_narr.cli.support.common import (
-    FormatOption,
-    JobsOption,
-    OutputOption,
-    SchedulerOption,
-    check_format,
-    check_output,
-    emit_report,
-)
+from pgm_narr.cli.support.common import FormatOption, JobsOption, OutputOption, SchedulerOption, emit_report
 from pgm_narr.core.errors import InputError
 
 
@@ -46,8 +38,7 @@ def evaluate(
     from pgm_narr.tagging.scoring import reports
 
     files = choices.input_files(paths, scenario)
-    check_format(format, output)
-    check_output(output, [*choices.with_companions(files), model, choices.scheme_file(scheme)])
+    choices.check_files(output, format, *files, model, choices.scheme_file(scheme))
     params = choices.tagger_params(decoder, features, select)
     scenarios = voz.scenario_tables(paths[0], scenario) if len(paths) == 1 else {}
     if whole_tales and (features or select or preset is Preset.thesis):

@@ -11,17 +11,15 @@ import typer
 
 from pgm_narr.cli.support import choices
 from pgm_narr.cli.support.common import (
+    FORMAT,
     STDIN,
     JobsOption,
     OutputOption,
     PageFormat,
     Records,
     SchedulerOption,
-    check_format,
-    check_output,
     emit,
     emit_page,
-    progress,
     read_stdin,
     say,
     text_output,
@@ -64,9 +62,7 @@ def tag(
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Give them for given segments too.")] = False,
     threshold: choices.ThresholdOption = None,
     scenario: choices.ScenarioOption = None,
-    format: Annotated[
-        TagFormat | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
-    ] = None,
+    format: Annotated[TagFormat | None, FORMAT] = None,
     output: OutputOption = None,
     resume: ResumeOption = False,
     jobs: JobsOption = 1,
@@ -81,20 +77,20 @@ def tag(
         read_for_tagging,
     )
     from pgm_narr.io import tables
+    from pgm_narr.tagging.formats.sentence_tables import holds_corrections
 
     if not paths and sys.stdin.isatty():
         raise InputError("name a tale, a table or a folder to tag, or pipe a tale in; `pgm-narr demo` shows an example")
     files = choices.input_files(paths or [STDIN], scenario, lenient=True, with_documents=True)
     given_files = choices.input_files(given or [], None)
-    check_output(output, [*choices.with_companions(files), *given_files, model], has_pages=True)
-    check_format(format, output)
-    annotating = choices.annotating(threshold, titles, one_tale)
+    choices.check_files(output, format, *files, *given_files, model, has_pages=True)
+    if output is not None and holds_corrections(output):
+        raise InputError(f"{output}: it holds your corrections; choose another name, or delete it first")
+    annotating = choices.annotating(threshold, titles, one_tale, with_bar=jobs == 1 and scheduler is None)
     form = _form(format, output, sentences or doubtful_first)
     piped = [plain_story("stdin", read_stdin(), "standard input")] if STDIN in files else []
     tagger = choices.fitted_tagger(model, preset, scheme)
     tagger.set_params(**choices.decoder_params(decoder))
-    if jobs == 1 and scheduler is None:
-        annotating["progress"] = lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales
     corrected = choices.read_stories(given_files, tagger.scheme_)
 
     def read(file: Path) -> Iterable[Any]:
@@ -126,9 +122,8 @@ def tag(
 
     run = CorpusRun(files, read, labeller, jobs=jobs, scheduler=scheduler)
     versions = [model_version(file, preset) for file in (model, *given_files)]
-    run_corpus(
-        run, write, output, resume, f"{versions} {decoder} {probabilities} {threshold} {titles} {one_tale} {form}"
-    )
+    settings = f"{versions} {decoder} {probabilities} {threshold} {titles} {one_tale} {form}"
+    run_corpus(run, write, output, resume, settings)
     if form == "spans" and output is not None and output.suffix.lower() == ".xlsx" and not is_labelled_file(files[0]):
         say(f"{output} has a row for each span. To correct the labels, --sentences gives a row for every sentence")
 
@@ -201,9 +196,7 @@ def _write_tales(records: Records, output: Path | None) -> None:
         for index, (_, group) in enumerate(groupby(records, itemgetter("file", "story", "tale"))):
             spans = list(group)
             file, story, title = itemgetter("file", "story", "title")(spans[0])
-            heading = (
-                file if title == story == Path(file).stem or file == "standard input" == title else f"{file}: {title}"
-            )
+            heading = file if title == story and story in (Path(file).stem, "stdin") else f"{file}: {title}"
             stream.write(("\n" if index else "") + heading + "\n")
             names = ["name"] if all(span["symbol"] == span["name"] for span in spans) else ["symbol", "name"]
             tables.write_records(spans, stream, columns=["start", "end", *names, "probability", "text"])

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pgm_narr.cli.support import choices
-from pgm_narr.cli.support.common import check_output, progress, say
+from pgm_narr.cli.support.common import progress, say
 from pgm_narr.core.errors import InputError
 
 
@@ -29,7 +29,7 @@ def train(
     """Fit a tagger on labelled stories, and save it."""
     files = choices.input_files(paths, scenario)
     output = output or _free_name(paths[0].resolve().stem)
-    check_output(output, [*choices.with_companions(files), choices.scheme_file(scheme)])
+    choices.check_files(output, "pgm", *files, choices.scheme_file(scheme))
     params = choices.tagger_params(decoder, features, select)
     if callable(params.get("decoder")):
         raise InputError("a model file holds no code: give your own decoder to `tag`, not to `train`")

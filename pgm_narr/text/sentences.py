@@ -77,11 +77,12 @@ def split_sentences(text: str) -> list[Range]:
     return [(sentence.start, sentence.end) for sentence in read_sentences(text)]
 
 
-def split_paragraphs(text: str) -> list[Range]:
+def split_paragraphs(text: str, start: int = 0, end: int | None = None) -> list[Range]:
     """The runs of text between blank lines."""
-    edges = [0, *(edge for gap in PARAGRAPH_BREAK.finditer(text) for edge in gap.span()), len(text)]
-    pieces = (_stripped(text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return [(start, end) for start, end in pieces if start < end]
+    end = len(text) if end is None else end
+    edges = [start, *(edge for gap in PARAGRAPH_BREAK.finditer(text, start, end) for edge in gap.span()), end]
+    pieces = (stripped(text, *run) for run in zip(edges[::2], edges[1::2], strict=True))
+    return [(first, last) for first, last in pieces if first < last]
 
 
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
@@ -159,7 +160,7 @@ def _laid_out_ends(text: str, traced: Traced, stops: list[int]) -> Iterator[int]
             yield cut
 
 
-def _stripped(text: str, start: int, end: int) -> Range:
+def stripped(text: str, start: int, end: int) -> Range:
     while start < end and (text[start].isspace() or text[start] == "\ufeff"):
         start += 1
     while start < end and text[end - 1].isspace():

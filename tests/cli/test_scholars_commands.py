@@ -62,9 +62,11 @@ def test_corrections_go_round_through_a_sorted_workbook(command, book, tmp_path)
         row["file"] = row["segment"] = "checked" if row["text"] in changes else None
         row["label"] = changes.get(row["text"], row["label"])
     save_rows(rows, first)
+    assert "holds your corrections" in command("tag", book, *FAST, "--sentences", "-o", first).errors[0]
 
     assert command("train", first, *FAST, "-o", model).status == 0
     assert command("tag", book, "-m", model, "--given", first, "--sentences", "-o", second).status == 0
+    assert command("tag", book, "-m", model, "--given", first, "--sentences", "-o", second).status == 0  # unchanged
     again = {row["text"]: row for row in rows_of(second)}
     for row in rows:
         assert again[row["text"]]["file"] == again[row["text"]]["segment"] == row["file"]

@@ -98,6 +98,9 @@ def test_each_span_has_its_label_in_words_and_a_place_on_the_timeline(show):
     bar = tab.locator(".timeline a").last
     bar.dispatch_event("click")
     assert bar.get_attribute("aria-label") in tab.inner_text(".span:target .badge")
+    assert tab.locator(".contents").bounding_box()["y"] < tab.locator("section").first.bounding_box()["y"]
+    tab.locator(".contents a").last.click()
+    assert tab.inner_text("section:target h2") == "3"
 
 
 def test_each_arc_runs_from_the_partners_row_to_the_clauses(show):

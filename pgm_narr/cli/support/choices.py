@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgm_narr.cli.support.common import saved_or_pretrained, say
+from pgm_narr.cli.support.common import check_format, check_output, progress, saved_or_pretrained, say
 from pgm_narr.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,11 +73,13 @@ def input_files(
     return list({file.resolve(): file for file in files}.values())
 
 
-def with_companions(files: Sequence[Path]) -> list[Path]:
-    """The files that an output must not overwrite: the thesis's tables need those beside them."""
+def check_files(output: Path | None, format: str | None, *inputs: Path | None, has_pages: bool = False) -> None:
+    """Before any work: the output can be written, and is no input. The thesis's tables need those beside them."""
     from pgm_narr.propp.thesis import voz
 
-    return [each for file in files for each in (voz.companions(file) if voz.scenario_of(file) else [file])]
+    needed = [each for file in inputs if file and voz.scenario_of(file) for each in voz.companions(file)]
+    check_output(output, [*inputs, *needed], has_pages)
+    check_format(format, output)
 
 
 def stories_in(file: Path, scheme: "Scheme") -> "Iterable[Story]":
@@ -144,7 +146,7 @@ def _other_labels(groups: Sequence[Sequence[Path]]) -> "tuple[list[list[Story]],
     return None if 2 * sum(known) >= len(known) else (stories, scheme)
 
 
-def annotating(threshold: float | None, titles: str | None, one_tale: bool) -> dict[str, Any]:
+def annotating(threshold: float | None, titles: str | None, one_tale: bool, with_bar: bool = True) -> dict[str, Any]:
     """The options of `annotate`, checked before any work."""
     from pgm_narr.text.books.tales import title_pattern
 
@@ -152,7 +154,8 @@ def annotating(threshold: float | None, titles: str | None, one_tale: bool) -> d
         if one_tale:
             raise InputError("give --titles or --one-tale, not both")
         title_pattern(titles)
-    return {"threshold": threshold, "titles": titles, "one_tale": one_tale}
+    bar = (lambda tales: progress(tales, "Tales") if len(tales) > 1 else tales) if with_bar else iter
+    return {"threshold": threshold, "titles": titles, "one_tale": one_tale, "progress": bar}
 
 
 def folds_for(stories: "Sequence[Story]", scheme: "Scheme", preset: Preset, folds: int | None) -> int | None:

@@ -29,13 +29,9 @@ class Format(StrEnum):
     xlsx = "xlsx"
 
 
-FormatOption = Annotated[
-    Format | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
-]
 PageFormat = StrEnum("PageFormat", [*Format.__members__, "html"])  # type: ignore[misc]
-PageFormatOption = Annotated[
-    PageFormat | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
-]
+FORMAT = typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
+FormatOption = Annotated[Format | None, FORMAT]
 OutputOption = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not standard output.")]
 JobsOption = Annotated[int, typer.Option("--jobs", "-j", help="Processes to use; -1 for one to each core.")]
 SchedulerOption = Annotated[

@@ -11,30 +11,24 @@ from scipy.special import expit
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.graph import FactorGraph
-from pgm_narr.propp.format1 import context, phrase_labels
-from pgm_narr.propp.format1.candidates import Candidates
-from pgm_narr.propp.format1.exemplars import Exemplars
+from pgm_narr.propp.format1 import phrase_labels
+from pgm_narr.propp.format1.candidates import Peaks
 from pgm_narr.propp.format1.experts import Position, Succession
 from pgm_narr.propp.format1.passages import Passages
-from pgm_narr.propp.format1.phrase_labels import (
-    CONTINUE,
-    FUNCTION_OF,
-    LABELS,
-    NEW_MOVE,
-    NONE,
-    ONSETS,
-    RANK,
-    onset_scores,
-)
+from pgm_narr.propp.format1.phrase_labels import CONTINUE, FUNCTION_OF, LABELS, NEW_MOVE, ONSETS, RANK, onset_scores
 from pgm_narr.propp.format1.phrases import PhrasedTale
-from pgm_narr.propp.format1.scorer import WordScorer
+from pgm_narr.propp.format1.scorer import Exemplars, WordScorer
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.tagging.spans.annotation import Span, TaggedTale
 from pgm_narr.tagging.spans.choice import Request, span_at
+from pgm_narr.tagging.story import NONE
+
+_REACH, _DECAY = 12, 0.75  # phrases on each side; how much less each counts than the one before
+_ODDS_SCALE = 4.0  # brings log odds to about the size of the other signs
 
 
-class Evidence(NamedTuple):
+class _Signs(NamedTuple):
     """What the finder takes from a tale's words."""
 
     odds: np.ndarray  # phrases × functions, in logs, by the pretrained scorer
@@ -55,14 +49,14 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
     exemplars: Exemplars
     position: Position
     markov: Succession
-    continuation: np.ndarray  # coefficients of `Evidence.continuation`
+    continuation: np.ndarray  # coefficients of `_Signs.continuation`
     weights: dict[str, float]
-    calibration: np.ndarray  # coefficients of `Candidates.features`
+    calibration: np.ndarray  # coefficients of `Peaks.probabilities`
     threshold: float  # the least probability that is reported
     corrected: WordScorer | None = None  # the scorer after it has learned the user's stories
-    context: WordScorer | None = None  # of `context.signs`, learned from the user's whole tales
+    context: WordScorer | None = None  # of `_surroundings`, learned from the user's whole tales
 
-    def read(self, tale: PhrasedTale, passages: Passages) -> Evidence:
+    def read(self, tale: PhrasedTale, passages: Passages) -> _Signs:
         word_scores = self.scorer.word_scores(passages)
         neighbours = self.exemplars.log_shares(passages, word_scores)
         odds = corrected_odds = passages.log_sums(word_scores)
@@ -73,10 +67,10 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         strength = np.logaddexp.reduce(totals, axis=1)
         meanings = self.scorer.standardiser.applied(passages.sentences), np.exp((totals - strength[:, None]) / 2)
         signs = [np.ones(len(totals)), tale.sentence_cues(), *map(_cosine_with_previous, meanings), expit(strength)]
-        odds_in_context = odds if self.context is None else self.context.log_odds(context.signs(tale, odds))
-        return Evidence(odds, corrected_odds, odds_in_context, neighbours, word_scores, np.column_stack(signs))
+        odds_in_context = odds if self.context is None else self.context.log_odds(_surroundings(tale, odds))
+        return _Signs(odds, corrected_odds, odds_in_context, neighbours, word_scores, np.column_stack(signs))
 
-    def graph(self, tale: PhrasedTale, evidence: Evidence, extra: Iterable[Factor] = ()) -> FactorGraph:
+    def graph(self, tale: PhrasedTale, evidence: _Signs, extra: Iterable[Factor] = ()) -> FactorGraph:
         """The tale's graph over `phrase_labels.LABELS`."""
         odds = evidence.odds
         claimed = expit(np.logaddexp.reduce(odds, axis=1)).sum()
@@ -118,17 +112,17 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
         """The spans with the highest expected F1 that the factors allow, from this move on."""
         evidence = self.read(tale, passages)
         graph = self.graph(tale, evidence, extra)
-        candidates = Candidates.of(tale, graph)
+        candidates = Peaks.of(tale, graph)
         probabilities = candidates.probabilities(self.calibration)
         threshold = self.threshold if request.threshold is None else request.threshold
         labels = candidates.best_labels(graph, probabilities - threshold)
-        word_ends = np.append(tale.first_words[1:], len(tale.words))
         spans = []
         for phrase, start, end in _extents(tale, labels):
             function = str(FUNCTION_OF[labels[phrase]])
             move += labels[phrase].startswith(NEW_MOVE)
             first = tale.first_words[phrase]
-            anchor = tale.words[first + evidence.word_scores[first : word_ends[phrase], RANK[function]].argmax(), 0]
+            scores = evidence.word_scores[first : first + tale.sizes[phrase], RANK[function]]
+            anchor = tale.words[first + scores.argmax(), 0]
             chances = probabilities[tale.sentence_of[phrase]]
             spans.append(span_at(request, SCHEME, (start, end, int(anchor)), function, chances, move))
         title, start, end = astuple(request.tale)
@@ -136,6 +130,21 @@ class SpanFinder(Saveable, saved_as="propp.SpanFinder"):
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def _surroundings(tale: PhrasedTale, odds: np.ndarray) -> Passages:
+    """A passage for each phrase: its own log odds and cues stand as the word, its neighbours' as the sentence."""
+    looks = np.exp((odds - np.logaddexp.reduce(odds, axis=1, keepdims=True, initial=0.0)) / 2)
+    before, after = np.zeros_like(looks), np.zeros_like(looks)
+    for distance in range(1, _REACH + 1):
+        before[distance:] = np.maximum(before[distance:], looks[:-distance] * _DECAY ** (distance - 1))
+        after[:-distance] = np.maximum(after[:-distance], looks[distance:] * _DECAY ** (distance - 1))
+    spoken = tale.spoken()
+    cues = [spoken, np.append(0, spoken[:-1]), np.append(spoken[1:], 0), tale.sentence_of == 0]
+    around = np.hstack([before, after]).astype(np.float32)
+    own = np.zeros_like(around)
+    own[:, : odds.shape[1] + len(cues)] = np.column_stack([odds / _ODDS_SCALE, *cues])
+    return Passages(own, around, np.arange(len(tale)), np.arange(len(tale)))
 
 
 def _cosine_with_previous(rows: np.ndarray) -> np.ndarray:

@@ -3,17 +3,45 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from pgm_narr.core.estimator import Saveable
-from pgm_narr.propp.format1.sentences import split_sentences, split_words
-from pgm_narr.propp.format1.vectors import SentenceVectors, sentence_vectors
+from pgm_narr.propp.format1.sentences import canonical, split_sentences
 from pgm_narr.tagging.emission.focus import find_words
-from pgm_narr.text.encoder import Encoder
+from pgm_narr.tagging.story import Segment
+from pgm_narr.text.encoder import Encoder, Tokens
+from pgm_narr.text.sentences import split_words
 
 _BLANK = "something"  # stands in for a text without a word
+
+
+class SentenceVectors(NamedTuple):
+    words: np.ndarray  # words × dimensions, for the words of `split_words`
+    mean: np.ndarray
+
+
+def sentence_vectors(encoders: Sequence[Encoder], sentences: Sequence[str]) -> list[SentenceVectors]:
+    """The same sentence gets the same vectors however its quotes, spaces and line breaks were typed."""
+    texts = [" " + canonical(sentence) for sentence in sentences]  # some encoders know a word by the space before it
+    encoded = zip(*(encoder.tokens(texts) for encoder in encoders), strict=True)
+    return [_pooled(text, tokens) for text, tokens in zip(texts, encoded, strict=True)]
+
+
+def _pooled(text: str, encoded: Sequence[Tokens]) -> SentenceVectors:
+    places = np.array(split_words(text), np.int32).reshape(-1, 2)
+    parts = []
+    for spans, vectors in encoded:
+        first = np.searchsorted(np.maximum.accumulate(spans[:, 1]), places[:, 0], side="right")
+        last = np.searchsorted(np.maximum.accumulate(spans[:, 1]), places[:, 1], side="left")
+        first, last = np.minimum(first, len(spans) - 1), np.minimum(last, len(spans) - 1)
+        words = vectors[first]
+        for word in np.flatnonzero(last > first):
+            words[word] = vectors[first[word] : last[word] + 1].mean(axis=0)
+        parts.append(words)
+    return SentenceVectors(np.hstack(parts), np.concatenate([tokens.mean() for tokens in encoded]))
 
 
 @dataclass(frozen=True)
@@ -71,19 +99,13 @@ class Standardiser(Saveable, saved_as="text.Standardiser"):
         return weights, bias - self.centre @ weights
 
 
-def segment_passages(encoders: Sequence[Encoder], stories: Sequence[Sequence[tuple[str, str]]]) -> list[Passages]:
-    """A position for each (text, focus): the focus's words as they stand in the text, or all if none of them does."""
-    plans = [[_chosen_words(text, focus) for text, focus in story] for story in stories]
-    encoded = iter(sentence_vectors(encoders, [text for story in plans for plan in story for text, _ in plan]))
-    results = []
-    for story in plans:
-        chosen = [words for plan in story for _, words in plan]
-        sentences = [
-            SentenceVectors(vectors.words[words], vectors.mean)
-            for words, vectors in zip(chosen, islice(encoded, len(chosen)), strict=True)
-        ]
-        results.append(Passages.of(sentences, [sum(len(words) for _, words in plan) for plan in story]))
-    return results
+def segment_passages(encoders: Sequence[Encoder], segments: Sequence[Segment]) -> Passages:
+    """A position for each segment: the focus's words as they stand in the text, or all if none of them does."""
+    plans = [_chosen_words(segment.text, segment.focus) for segment in segments]
+    chosen = [pair for plan in plans for pair in plan]
+    encoded = zip(chosen, sentence_vectors(encoders, [text for text, _ in chosen]), strict=True)
+    sentences = [SentenceVectors(vectors.words[words], vectors.mean) for (_, words), vectors in encoded]
+    return Passages.of(sentences, [sum(len(words) for _, words in plan) for plan in plans])
 
 
 def _chosen_words(text: str, focus: str) -> list[tuple[str, list[int]]]:

@@ -8,10 +8,10 @@ from pgm_narr.core.labels import Labels
 from pgm_narr.factors import Automaton, Unary
 from pgm_narr.propp.format1.phrases import PhrasedTale
 from pgm_narr.propp.functions import FUNCTIONS
+from pgm_narr.tagging.story import NONE
 
 NEW_MOVE = "new move: "
 CONTINUE = "continue"  # a sentence carries on the function before it
-NONE = "none"  # a sentence starts with no function
 REST = "rest"  # a later phrase of a sentence, in which no function starts
 RANK = {function: rank for rank, function in enumerate(FUNCTIONS)}
 _OPENERS = FUNCTIONS[: RANK["a"] + 1]  # a move opens with its preparation, a villainy or a lack

@@ -1,26 +1,16 @@
 """Plain text as the tagger sees it: a tale is a row of phrases."""
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from pgm_narr.propp.format1.passages import Passages
-from pgm_narr.propp.format1.sentences import (
-    Range,
-    find_speech,
-    split_paragraphs,
-    split_phrases,
-    split_sentences,
-    split_words,
-)
-from pgm_narr.propp.format1.vectors import sentence_vectors
+from pgm_narr.propp.format1.passages import Passages, sentence_vectors
+from pgm_narr.propp.format1.sentences import find_speech, split_phrases, split_sentences
 from pgm_narr.text.encoder import Encoder
+from pgm_narr.text.sentences import Range, split_paragraphs, split_words
 
 LONGEST_TALE = 300  # sentences; a longer one is tagged in equal parts
-_WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
 class PhrasedTale:
@@ -33,34 +23,24 @@ class PhrasedTale:
         self.sentence_of = np.repeat(np.arange(len(phrases)), [len(own) for own in phrases])
         self.words = np.array([word for sentence in sentences for word in split_words(text, *sentence)]).reshape(-1, 2)
         self.first_words = np.searchsorted(self.words[:, 0], [start for start, _ in self.phrases])
+        self.sizes = np.diff(self.first_words, append=len(self.words))  # of the phrases, in words
+        self.positions = (2 * self.first_words + self.sizes) / (2 * len(self.words))  # of their middles
+        self.opens_sentence = np.diff(self.sentence_of, prepend=-1) > 0
+        self._speech_edges = np.ravel(find_speech(text, sentences[0][0], sentences[-1][1]))
 
     def __len__(self) -> int:
         return len(self.phrases)
 
-    @cached_property
-    def opens_sentence(self) -> np.ndarray:
-        return np.diff(self.sentence_of, prepend=-1) > 0
-
-    @property
-    def positions(self) -> np.ndarray:
-        """The middle of each phrase, as a share of the tale's words."""
-        return (self.first_words + np.append(self.first_words[1:], len(self.words))) / (2 * len(self.words))
-
     def passages(self, encoders: Sequence[Encoder]) -> Passages:
         vectors = sentence_vectors(encoders, [self.text[start:end] for start, end in self.sentences])
-        return Passages.of(vectors, np.diff(self.first_words, append=len(self.words)).tolist())
-
-    @cached_property
-    def _speech_edges(self) -> np.ndarray:
-        return np.ravel(find_speech(self.text, self.sentences[0][0], self.sentences[-1][1]))
+        return Passages.of(vectors, self.sizes.tolist())
 
     def _in_speech(self, places: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._speech_edges, places, "right") % 2
 
     def spoken(self) -> np.ndarray:
         """The share of each phrase's words that are in quotes."""
-        sizes = np.diff(self.first_words, append=len(self.words))
-        return np.add.reduceat(self._in_speech(self.words[:, 0]), self.first_words) / sizes
+        return np.add.reduceat(self._in_speech(self.words[:, 0]), self.first_words) / self.sizes
 
     def sentence_cues(self) -> np.ndarray:
         """Sentences × whether it starts a paragraph, starts inside speech, opens speech, and follows a question."""
@@ -72,12 +52,8 @@ class PhrasedTale:
         return np.column_stack([new_paragraph, inside, self._in_speech(starts) > inside, after_question]).astype(float)
 
 
-def worded_sentences(text: str, start: int, end: int) -> list[Range]:
-    sentences = [(start + first, start + last) for first, last in split_sentences(text[start:end])]
-    return [sentence for sentence in sentences if _WORD_CHARACTER.search(text, *sentence)]
-
-
-def equal_parts(sentences: list[Range]) -> Iterator[list[Range]]:
-    parts = -(-len(sentences) // LONGEST_TALE)
-    for first, last in pairwise(np.linspace(0, len(sentences), parts + 1).astype(int)):
-        yield sentences[first:last]
+def phrased_parts(text: str, start: int, end: int) -> Iterator[PhrasedTale]:
+    runs = ((start + first, start + last) for first, last in split_sentences(text[start:end]))
+    sentences = [run for run in runs if split_words(text, *run)]
+    for first, last in pairwise(np.linspace(0, len(sentences), -(-len(sentences) // LONGEST_TALE) + 1).astype(int)):
+        yield PhrasedTale(text, sentences[first:last])

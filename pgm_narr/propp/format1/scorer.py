@@ -13,6 +13,9 @@ from pgm_narr.core.estimator import Saveable
 from pgm_narr.propp.format1.passages import Passages, Standardiser
 
 _GELU = 1.702  # x times the sigmoid of this multiple of x
+_STEPS = 300  # a unit vector's coordinates are kept as whole numbers of one part in this many
+_SHARPNESS = 15.0  # a neighbour's vote is the exp of this times its cosine
+_FLOOR = 0.003  # added to each label's share of the votes
 
 
 @dataclass(eq=False, repr=False)
@@ -62,3 +65,31 @@ class WordScorer(Saveable, saved_as="text.WordScorer"):
     def log_odds(self, passages: Passages) -> np.ndarray:
         """Positions × labels."""
         return passages.log_sums(self.word_scores(passages))
+
+
+@dataclass(eq=False, repr=False)
+class Exemplars(Saveable, saved_as="text.Exemplars"):
+    """Labelled passages as short unit vectors, in which each word counts as far as the scorer finds it telling."""
+
+    scorer: WordScorer
+    projection: np.ndarray  # onto the principal components of the first passages
+    points: np.ndarray  # passages × components
+    labels: np.ndarray
+    votes: np.ndarray
+
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ballots = np.eye(len(self.scorer.bias), dtype=np.float32)[self.labels] * self.votes[:, None]
+        return self.projection.astype(np.float32), self.points.T.astype(np.float32) / _STEPS, ballots
+
+    def log_shares(self, passages: Passages, word_scores: np.ndarray) -> np.ndarray:
+        """Positions × labels. `word_scores` are the scorer's."""
+        projection, points, ballots = self._tables
+        if not len(passages):
+            return np.zeros((0, ballots.shape[1]))
+        strength = np.logaddexp.reduce(word_scores, axis=1, keepdims=True)
+        shares = np.exp(strength - np.repeat(passages.log_sums(strength), passages.sizes, axis=0)).astype(np.float32)
+        vectors = np.hstack([passages.words, passages.sentences[passages.sentence_of]])
+        own = self.scorer.standardiser.applied(np.add.reduceat(shares * vectors, passages.starts)) @ projection
+        votes = np.exp(_SHARPNESS * (own / np.linalg.norm(own, axis=1, keepdims=True) @ points)) @ ballots
+        return np.log(votes / votes.sum(axis=1, keepdims=True) + _FLOOR)

@@ -1,15 +1,13 @@
-"""Cut plain English text into sentences and phrases. Every place is a character range of the text as it was given."""
+"""Sentences, phrases and speech, cut as they were when these taggers learned."""
 
 import re
 from collections.abc import Iterator
 
-Range = tuple[int, int]
+from pgm_narr.text.sentences import Range, plain, split_paragraphs, split_words, stripped
 
 _ABBREVIATIONS = frozenset(
     "mr mrs ms dr prof st mt sr jr capt col gen lt sgt rev messrs mme mlle vs vol pp ch fig cf viz e.g i.e".split()  # noqa: SIM905
 )
-_LINE_END = r"(?>\r\n|[\n\r\x85\u2028])"
-_PARAGRAPH_BREAK = re.compile(rf"{_LINE_END}(?:[^\S\n\r]*+{_LINE_END})+|[\u2029\f]")
 _QUOTE = re.compile('["“”]')
 _QUOTE_OR_STOP = re.compile(r'["“”]|[.!?…]+')
 _CLOSERS = re.compile(r"""(?:[”’'»)\]_*]|\[\d+\])*""")
@@ -19,15 +17,8 @@ _SPACED_QUOTE = re.compile(r'\s?["”]')
 _PHRASE_BREAK = re.compile(
     r"""[;:,!?]["”’']?\s+|\s*(?:—|--)\s*|\s[-–]\s+|(?<=\w)\s+(?=(?:and|but|then|so|when|while|until|who)\s)"""
 )
-_WORD = re.compile(r"[^\W_]+")
+_TWO_WORDS = re.compile(r"[^\W_][\W_]+[^\W_]")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:!?)])|(?<=^\") | (?=\"$)")
-_PLAIN = str.maketrans(dict(zip("“”„«»‘’\r\n\t\xa0\ufeff_", '"""""\'\'      ', strict=True)))
-_PLAIN |= dict.fromkeys(range(0xD800, 0xE000), " ")  # halves of characters, which no tokenizer takes
-
-
-def plain(text: str) -> str:
-    """The text with straight quotes and on one line, and of the same length, so that places in it still hold."""
-    return text.translate(_PLAIN)
 
 
 def canonical(text: str) -> str:
@@ -35,34 +26,24 @@ def canonical(text: str) -> str:
     return _SPACE_BEFORE_MARK.sub("", " ".join(plain(text).split()))
 
 
-def split_paragraphs(text: str) -> list[Range]:
-    """The runs of text between blank lines."""
-    return list(_between(text, _PARAGRAPH_BREAK, 0, len(text)))
-
-
 def split_sentences(text: str) -> list[Range]:
     """Sentences, in order. A blank line always ends one; a single line break, as in hard-wrapped text, never does."""
     return [sentence for start, end in split_paragraphs(text) for sentence in _sentences(text, start, end)]
 
 
-def split_phrases(text: str, start: int, end: int, least_words: int = 2) -> list[Range]:
+def split_phrases(text: str, start: int, end: int) -> list[Range]:
     """A sentence cut at its commas and conjunctions, into pieces that can each tell of one event."""
     cuts = [start]
     for found in _PHRASE_BREAK.finditer(text, start, end):
-        if _has_words(text, cuts[-1], found.end(), least_words) and _has_words(text, found.end(), end, least_words):
+        if len(split_words(text, cuts[-1], found.end())) > 1 and _TWO_WORDS.search(text, found.end(), end):
             cuts.append(found.end())
-    return [_stripped(text, first, last) for first, last in zip(cuts, [*cuts[1:], end], strict=True)]
-
-
-def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
-    """The runs of letters and digits."""
-    return [found.span() for found in _WORD.finditer(text, start, len(text) if end is None else end)]
+    return [stripped(text, first, last) for first, last in zip(cuts, [*cuts[1:], end], strict=True)]
 
 
 def find_speech(text: str, start: int = 0, end: int | None = None) -> list[Range]:
     """The quoted runs, with their marks. One that is left open ends with its paragraph or at the next opening mark."""
     runs: list[Range] = []
-    for first, last in _between(text, _PARAGRAPH_BREAK, start, len(text) if end is None else end):
+    for first, last in split_paragraphs(text, start, end):
         opened = None
         for mark in _QUOTE.finditer(text, first, last):
             opens = _opens(text, mark.start(), opened is not None)
@@ -72,10 +53,6 @@ def find_speech(text: str, start: int = 0, end: int | None = None) -> list[Range
         if opened is not None:
             runs.append((opened, last))
     return runs
-
-
-def _has_words(text: str, start: int, end: int, count: int) -> bool:
-    return any(number >= count for number, _ in enumerate(_WORD.finditer(text, start, end), 1))
 
 
 def _sentences(text: str, start: int, end: int) -> Iterator[Range]:
@@ -92,9 +69,9 @@ def _sentences(text: str, start: int, end: int) -> Iterator[Range]:
             position, in_speech = _after_closers(text, quote.end(), end), False
         following = _NEXT_START.match(text, position, end)
         if following and not following[1].islower() and not (found[0] == "." and _is_short_form(text, found.start())):
-            yield _stripped(text, start, position)
+            yield stripped(text, start, position)
             start = position
-    yield _stripped(text, start, end)
+    yield stripped(text, start, end)
 
 
 def _after_closers(text: str, position: int, end: int) -> int:
@@ -114,19 +91,3 @@ def _is_short_form(text: str, stop: int) -> bool:
     found = _WORD_BEFORE.search(text, max(stop - 12, 0), stop)
     word = found[0] if found else ""
     return word.lower() in _ABBREVIATIONS or (len(word) == 1 and word.isupper() and word != "I")
-
-
-def _between(text: str, separator: re.Pattern[str], start: int, end: int) -> Iterator[Range]:
-    for first, last in [*(found.span() for found in separator.finditer(text, start, end)), (end, end)]:
-        piece = _stripped(text, start, first)
-        if piece[0] < piece[1]:
-            yield piece
-        start = last
-
-
-def _stripped(text: str, start: int, end: int) -> Range:
-    while start < end and (text[start].isspace() or text[start] == "\ufeff"):
-        start += 1
-    while start < end and text[end - 1].isspace():
-        end -= 1
-    return start, end

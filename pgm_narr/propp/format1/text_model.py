@@ -14,7 +14,7 @@ from pgm_narr.model import ProductOfExperts
 from pgm_narr.propp.format1.finder import SpanFinder
 from pgm_narr.propp.format1.passages import segment_passages
 from pgm_narr.propp.format1.phrase_labels import FUNCTION_OF
-from pgm_narr.propp.format1.phrases import PhrasedTale, equal_parts, worded_sentences
+from pgm_narr.propp.format1.phrases import PhrasedTale, phrased_parts
 from pgm_narr.propp.functions import FUNCTIONS
 from pgm_narr.tagging.spans.annotation import Span, TaggedTale
 from pgm_narr.tagging.spans.choice import Request
@@ -33,7 +33,7 @@ class Format1TextModel(Saveable, saved_as="propp.Format1TextModel"):
     segments_may_be_none: ClassVar[bool] = False
 
     def columns(self, story: Story, wanted: Collection[str]) -> dict[str, Any]:
-        return {"passages": segment_passages(self.encoders, [[(each.text, each.focus) for each in story.segments]])[0]}
+        return {"passages": segment_passages(self.encoders, story.segments)}
 
     def prepare(self, *_: Any) -> Any:
         raise Unsupported("a tagger of model format 1 cannot do this; fit it again")
@@ -47,12 +47,10 @@ class Format1TextModel(Saveable, saved_as="propp.Format1TextModel"):
             require_english(text[start:end], "the text")
         spans: list[Span] = []
         parts = []
-        for sentences in equal_parts(worded_sentences(text, start, end)):
-            tale = PhrasedTale(text, sentences)
+        for tale in phrased_parts(text, start, end):
             extra = self._users_factors(tale, model, own_columns)
-            own, part = self.finder.find(
-                request, tale, tale.passages(self.encoders), extra, spans[-1].move if spans else 1
-            )
+            move = spans[-1].move if spans else 1
+            own, part = self.finder.find(request, tale, tale.passages(self.encoders), extra, move)
             spans += own
             parts.append(part)
         every = [sentence for part in parts for sentence in part.sentences]

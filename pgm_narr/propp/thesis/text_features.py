@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import cache
 
 from pgm_narr.propp.bundled import FOLDER
-from pgm_narr.propp.format1.sentences import find_speech, plain
+from pgm_narr.propp.format1.sentences import find_speech
 from pgm_narr.propp.thesis.voz import POSITION
 from pgm_narr.tagging.story import Story
 from pgm_narr.text.parsing.parser import load_parser
+from pgm_narr.text.sentences import plain
 
 _CACHED_TEXTS = 100_000
 _parsed: OrderedDict[str, list[tuple[str, str]]] = OrderedDict()  # so that folds parse each text once

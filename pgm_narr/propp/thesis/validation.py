@@ -5,16 +5,16 @@ from typing import Any
 
 from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.propp.thesis.published import ALL_FOUR, published_accuracy, thesis_ablation
-from pgm_narr.tagging import scoring
-from pgm_narr.tagging.scoring import evaluate_many, held_out_graphs
+from pgm_narr.tagging.scoring.baselines import baselines_of
 from pgm_narr.tagging.scoring.reports import Tables, score_rows
+from pgm_narr.tagging.scoring.validation import evaluate_many, held_out_graphs
 from pgm_narr.tagging.story import Story
 
 __all__ = ["baselines", "evaluate_many", "held_out_graphs", "thesis_report"]
 
 
 def baselines() -> dict[str, Any]:
-    return scoring.baselines(SCHEME)
+    return baselines_of(SCHEME)
 
 
 def thesis_report(

@@ -46,25 +46,17 @@ class Collection(Displayed):
         rank: dict[Any, int] = {label: index for index, label in enumerate(self.scheme.labels)}
         self._ranks = [[[rank[each.label] for each in move] for move in tale] for tale in self.moves]
         self._flat = [[each for move in tale for each in move] for tale in self._ranks]
+        self._fits = list(map(sequences.order_fit, self._ranks))
 
     def __len__(self) -> int:
         return len(self.stories)
 
     def tales(self) -> "pd.DataFrame":
         """Each tale's formula, with `|` between moves. `order` is the share of its functions in the scheme's order."""
-        rows = [
-            (
-                number,
-                title,
-                sum(map(len, moves)),
-                len({move[0].move for move in moves}),
-                fit,
-                self.scheme.notation(story.segments),
-            )
-            for number, (title, story, moves, fit) in enumerate(
-                zip(self.titles, self.stories, self.moves, map(sequences.order_fit, self._ranks), strict=True), 1
-            )
-        ]
+        rows = []
+        for index, (story, moves) in enumerate(zip(self.stories, self.moves, strict=True)):
+            counts, fit = (sum(map(len, moves)), len({move[0].move for move in moves})), self._fits[index]
+            rows.append((index + 1, self.titles[index], *counts, fit, self.scheme.notation(story.segments)))
         return _frame(rows, "tale title functions moves order formula")
 
     def counts(self) -> "pd.DataFrame":
@@ -150,9 +142,7 @@ class Collection(Displayed):
 
     def to_latex(self, path: PathLike | None = None) -> str:
         """The table of formulas; with `path`, it is also saved."""
-        table = formula_table(
-            zip(self.titles, self.moves, map(sequences.order_fit, self._ranks), strict=True), self.scheme
-        )
+        table = formula_table(zip(self.titles, self.moves, self._fits, strict=True), self.scheme)
         if path is not None:
             with replacing_text(path) as stream:
                 stream.write(table)

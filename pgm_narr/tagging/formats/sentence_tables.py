@@ -5,12 +5,14 @@ import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, takewhile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.tables import MISSING, Sheet
+from pgm_narr.io.tables import MISSING, SUFFIXES, Sheet, read_blocks
 from pgm_narr.tagging.formats.columns import LABEL, STORY, beside, check_spelling, move_number
 from pgm_narr.tagging.marks import Mark, as_whole, holding, marked_story, marks_of, read_marks, spell_mark
 from pgm_narr.tagging.scheme import Spellings
@@ -36,6 +38,15 @@ class _Row(NamedTuple):
 
 def is_sentence_table(table: Sheet) -> bool:
     return sum(bool(table.find(name)) for name in ("sentence", "break", "suggested")) > 1
+
+
+def holds_corrections(path: Path) -> bool:
+    """Whether the file is such a table, and someone has changed a label that was suggested in it."""
+    blocks = read_blocks(path, _ALWAYS) if path.suffix.lower() in SUFFIXES and path.is_file() else ()
+    with suppress(InputError):
+        rows = (row.cells for table in takewhile(lambda table: table.find("suggested"), blocks) for row in _rows(table))
+        return any(row["label"].replace(NONE, "") != row["suggested"].replace(NONE, "") for row in rows)
+    return False
 
 
 def read_sentence_table(tables: Iterable[Sheet], scheme: Spellings, source: str) -> list[Story]:

@@ -46,5 +46,5 @@ def _positions(stories: Iterable[Story]) -> list[np.ndarray]:
     return [np.array(story.positions(), dtype=float)[:, None] for story in stories]
 
 
-def baselines(scheme: Scheme) -> dict[str, Any]:
+def baselines_of(scheme: Scheme) -> dict[str, Any]:
     return {"position only": PositionOnly(scheme), f"most frequent {scheme.kind}": MostFrequent(scheme)}

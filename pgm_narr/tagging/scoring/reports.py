@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_narr.evaluation import paired_test
 from pgm_narr.tagging.scoring import validation
-from pgm_narr.tagging.scoring.baselines import baselines
+from pgm_narr.tagging.scoring.baselines import baselines_of
 from pgm_narr.tagging.scoring.results import Evaluation, SpanEvaluation, calibration
 from pgm_narr.tagging.story import Story, whole_tales
 
@@ -33,7 +33,7 @@ def segments_report(taggers: Mapping[str, Any], stories: Sequence[Story], calibr
     stories = [replace(story, text=None) for story in stories]
     name, tagger = next(iter(taggers.items()))
     scheme, ask_first = validation.scheme_of(tagger, stories), _labels_and_guesses if calibrated else None
-    taggers = {**taggers, **baselines(scheme)}
+    taggers = {**taggers, **baselines_of(scheme)}
     scored, answers = validation.held_out(validation.labels_of, taggers, stories, **how, ask_first=ask_first)
     answers[name], guesses = map(list, zip(*answers[name], strict=True)) if calibrated else (answers[name], [])
     results = {each: Evaluation(scored, predicted, scheme) for each, predicted in answers.items()}

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgm_narr.propp.format1.sentences import canonical, find_speech, split_phrases, split_sentences, split_words
+from pgm_narr.propp.format1.sentences import canonical, find_speech, split_phrases, split_sentences
 from pgm_narr.tagging.emission.focus import find_words
+from pgm_narr.text.sentences import split_words
 
 PIECES = [*"aZ7é .,;!?\"“”'’_—()\n\r\t\xa0\ufeff\u2028", "Mr.", " and ", "\r\n\r\n", "word"]
 

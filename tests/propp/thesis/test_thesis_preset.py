@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 import pgm_narr as pn
 from pgm_narr import propp
 from pgm_narr.propp.thesis.features import Features
-from pgm_narr.tagging.scoring import MostFrequent
+from pgm_narr.tagging.scoring.baselines import MostFrequent
 
 
 @pytest.fixture(scope="module")
