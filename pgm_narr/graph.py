@@ -49,11 +49,10 @@ class FactorGraph(Displayed, Immutable):
                 )
         shared = Backbone.of(self.labels, self._supplied, backbone)
         aligned = [shared.aligned(factor) for factor in self._supplied]
-        names = unique_names(factor.name for factor in aligned)
-        self.factors = tuple(
-            factor if name == factor.name else factor.replace(name=name)
-            for factor, name in zip(aligned, names, strict=True)
-        )
+        if len({factor.name for factor in aligned}) < len(aligned):
+            named = zip(aligned, unique_names(factor.name for factor in aligned), strict=True)
+            aligned = [factor if name == factor.name else factor.replace(name=name) for factor, name in named]
+        self.factors = tuple(aligned)
         self._length, self._backbone = _common_length(self.factors, length), shared
         self._lattice = None if self._length is None else Lattice(self.labels, self.factors, self._length, shared)
 

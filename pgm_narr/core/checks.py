@@ -40,7 +40,8 @@ def numbers(values: Any, what: str, axes: tuple[str, ...], copy: bool = False) -
 def log_scores(values: Any, what: str, axes: tuple[str, ...], copy: bool = True) -> np.ndarray:
     """A table of log scores: -inf is allowed; NaN and +inf are not."""
     array = numbers(values, what, axes, copy)
-    if array.size and not (array.max() <= LARGEST_SCORE and array.min() >= -LARGEST_SCORE):
+    # On a short story, finding where the extremes lie is several times as fast as `max` and `min`.
+    if array.size and not -LARGEST_SCORE <= array.item(array.argmin()) <= array.item(array.argmax()) <= LARGEST_SCORE:
         bad = ~(np.abs(array) <= LARGEST_SCORE) & (array != -np.inf)
         if bad.any():
             _refuse(array, bad, what, SCORE_RULE)

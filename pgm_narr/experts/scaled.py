@@ -48,7 +48,6 @@ class Scaled(NamedTuple):
             return factor.scaled(float(scale))
 
         def times(table: np.ndarray) -> np.ndarray:
-            product = np.multiply(table, scale, out=table.copy(), where=table > -np.inf)
-            return checks.log_scores(product, factor.name, ("cells",) * table.ndim, copy=False)
+            return np.multiply(table, scale, out=table.copy(), where=table > -np.inf)
 
-        return factor.rescored(times, factor.table_names[: 1 if scale.ndim else None])
+        return factor.rescored(times, factor.table_names[:1] if scale.ndim else None)

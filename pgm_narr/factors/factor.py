@@ -23,6 +23,7 @@ class Factor(Saveable, Immutable):
 
     shape: ClassVar[str]
     table_names: ClassVar[tuple[str, ...]]  # the attributes that hold its scores, the main one first
+    highest = 0.0  # no unweighted score is above it
     at_leaves = False  # scored on whole sequences only, not while they grow
     _instead = "replace(...) makes a new factor"
 
@@ -38,21 +39,18 @@ class Factor(Saveable, Immutable):
                 f"{what}: this tensor requires grad, but a factor holds plain numbers and would never train it; use "
                 "the torch layer pn.CRF, or pn.log_partition, or pass tensor.detach()"
             )
-        return checks.log_scores(scores, what, axes)
+        table = checks.log_scores(scores, what, axes)
+        vars(self)["highest"] = max(self.highest, table.item(table.argmax()) if table.size else 0.0)
+        return table
 
     @property
     def score_tables(self) -> list[np.ndarray]:
         return [getattr(self, name) for name in self.table_names]
 
     @property
-    def highest(self) -> float:
-        """The largest of its unweighted scores, or 0."""
-        return max(float(table.max(initial=0.0)) for table in self.score_tables)
-
-    @property
     def lowest(self) -> float:
         """The smallest of its unweighted scores that is not -inf, or 0."""
-        return min(float(table.min(initial=0.0, where=table > -np.inf)) for table in self.score_tables)
+        return min((float(table.min(initial=0.0, where=table > -np.inf)) for table in self.score_tables), default=0.0)
 
     @property
     def length(self) -> int | None:
@@ -61,7 +59,7 @@ class Factor(Saveable, Immutable):
 
     @property
     def n_labels(self) -> int:
-        return self.score_tables[0].shape[-1]
+        return getattr(self, self.table_names[0]).shape[-1]
 
     def cells(self, paths: np.ndarray) -> list[np.ndarray]:
         """For each of its tables, laid flat: the cells that each path of label numbers meets (paths × terms)."""
@@ -81,7 +79,11 @@ class Factor(Saveable, Immutable):
 
     def rescored(self, change: Callable[[np.ndarray], np.ndarray], names: Iterable[str] | None = None) -> Self:
         """A copy with `change(table)` in place of each of its tables, or of those with these names."""
-        return self._changed(**{name: frozen(change(getattr(self, name))) for name in names or self.table_names})
+        twin = self._changed(highest=self.highest if names else 0.0)
+        for name in names or self.table_names:
+            table = change(getattr(self, name))
+            vars(twin)[name] = frozen(twin._checked(table, name, ("cells",) * table.ndim))
+        return twin
 
     def hard_part(self) -> Self:
         """The factor that gives 0 to whatever this one allows."""
@@ -93,7 +95,7 @@ class Factor(Saveable, Immutable):
 
     def _changed(self, **attributes: Any) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self) | attributes)
+        vars(twin).update(vars(self), **attributes)
         return twin
 
     def replace(self, *, name: str | None = None, weight: float | None = None) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

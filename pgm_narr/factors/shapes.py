@@ -140,7 +140,7 @@ class Global(Factor, saved_as="Global"):
     `mapping` renames labels before the function sees them; `lift` sets it.
     """
 
-    shape = "Global"
+    shape, table_names = "Global", ()
     at_leaves = True
 
     def __init__(
@@ -167,9 +167,8 @@ class Global(Factor, saved_as="Global"):
         return None if self._mapping is None else dict(self._mapping)
 
     @property
-    def score_tables(self) -> list[np.ndarray]:
-        """All that is known of its scores."""
-        return [np.array([self.upper_bound if self.upper_bound < math.inf else 0.0])]
+    def highest(self) -> float:  # type: ignore[override]
+        return max(self.upper_bound, 0.0) if self.upper_bound < math.inf else 0.0
 
     def __call__(self, labels: Iterable[Label]) -> float:
         names = list(labels)

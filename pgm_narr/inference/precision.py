@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm_narr.factors import Automaton, Counts, Factor, Global, Pairwise, Table, Unary
+from pgm_narr.factors import Counts, Factor, Global, Pairwise, Table, Unary
 from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference import trellis
 from pgm_narr.inference.folding import fold_counts, fold_globals, fold_leaf_automata
@@ -31,9 +31,7 @@ _UNIT = 2.0**50  # the integer that stands for a score of 1
 def magnitude(lattice: Lattice, score: float) -> float:
     """A bound on the sizes of the terms that add up to this score."""
     factors = lattice.factors
-    others = [each for each in factors if each.at_leaves or not isinstance(each, Automaton)]
-    gain = sum(each.weight * _most_gained(each, lattice.length) for each in others)
-    gain += lattice.backbone.highest * (lattice.length + 1)
+    gain = sum([each.weight * _most_gained(each, lattice.length) for each in factors if each.highest])
     if any(isinstance(each, Global) and each.upper_bound == math.inf for each in factors):
         gain -= sum(each.weight * each.lowest for each in factors)  # it might make up for any loss
     return abs(score) + 2 * gain

@@ -46,7 +46,7 @@ class Backbone(Immutable):
             self._machines[remember_label] = Machine(product, weights, final)
         return self._machines[remember_label]
 
-    @cached_property
+    @property
     def highest(self) -> float:
         """A bound on what the composed automata give one position, or the ending."""
         return sum(each.weight * each.highest for each in self.automata)
@@ -60,7 +60,7 @@ class Backbone(Immutable):
 
 
 def _shared(factors: Sequence[Factor]) -> tuple[Factor, ...]:
-    return tuple(each for each in factors if isinstance(each, Automaton | Counts))
+    return tuple([each for each in factors if isinstance(each, (Automaton, Counts))])
 
 
 @lru_cache(maxsize=8)

@@ -36,8 +36,8 @@ class Lattice(Immutable):
         self.length = length
         self.backbone = backbone
         placed = [each.placed(length) if isinstance(each, Table) else each for each in factors]
-        self._factors = tuple(each for each in placed if each.weight > 0)
-        self._pairwise = tuple(each for each in self._factors if isinstance(each, Pairwise) and length > 1)
+        self._factors = tuple([each for each in placed if each.weight > 0])
+        self._pairwise = [each for each in self._factors if isinstance(each, Pairwise) and length > 1]
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Lattice, (self.labels, self._factors, self.length, self.backbone)

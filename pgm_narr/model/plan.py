@@ -35,13 +35,7 @@ class Plan:
             earlier = None
         self.labels: Labels = earlier.labels if earlier else Labels(labels)
         self.parts = parts
-        for name in weights:
-            if name not in parts:
-                raise unknown("expert", name, parts, "weights_")
-        self.weights = {
-            name: checks.nonnegative(weights.get(name, part.weight), f"the weight of {name!r}")
-            for name, part in parts.items()
-        }
+        self.weights = {name: part.weight for name, part in parts.items()} | dict(weights)
         self.sources: dict[str, Any] = {
             name: part if isinstance(part, Factor) else self.unweighted(name, None)
             for name, part in parts.items()
@@ -50,11 +44,15 @@ class Plan:
         if earlier and earlier.weights == self.weights and _same(earlier.sources, self.sources):
             self.shared: dict[str, list[Factor]] = earlier.shared
             self.backbone: Backbone = earlier.backbone
-        else:
-            self.shared = {name: self._weighted(name, None) for name in self.sources}
-            self.backbone = Backbone(self.labels, [factor for made in self.shared.values() for factor in made])
+            return
+        for name, weight in self.weights.items():
+            if name not in parts:
+                raise unknown("expert", name, parts, "weights_")
+            self.weights[name] = checks.nonnegative(weight, f"the weight of {name!r}")
+        self.shared = {name: self._weighted(name, None) for name in self.sources}
+        self.backbone = Backbone(self.labels, [factor for made in self.shared.values() for factor in made])
 
-    def unweighted(self, name: str, story: Any) -> Sequence[Factor]:
+    def unweighted(self, name: str, story: Any) -> list[Factor]:
         """A part's factors before the part's weight is applied. An expert may have given them weights of their own."""
         part = self.parts[name]
         if isinstance(part, Factor):
@@ -67,8 +65,10 @@ class Plan:
         return list(factors)
 
     def _weighted(self, name: str, story: Any) -> list[Factor]:
-        weight = self.weights[name]
-        return [each.replace(name=name, weight=each.weight * weight) for each in self.unweighted(name, story)]
+        weight, made = self.weights[name], self.unweighted(name, story)
+        if weight == 1 and len(made) == 1 and made[0].name == name:
+            return made
+        return [each.replace(name=name, weight=each.weight * weight) for each in made]
 
     def graph(self, story: Any) -> FactorGraph:
         length = story_length(story)
@@ -101,15 +101,12 @@ class Plan:
 
     def batch(self, stories: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         """The `row_experts`' weighted scores of all stories end to end, and where each story starts."""
-        bare = all(type(story) is np.ndarray and story.ndim for story in stories)
-        lengths = list(map(len, stories)) if bare else each_story(story_length, stories)
-        offsets, longest = np.cumsum([0, *lengths]), max(lengths, default=0)
-        if not longest:
+        offsets = np.cumsum([0, *each_story(story_length, stories)])
+        if not offsets[-1]:
             return np.zeros((0, len(self.labels))), offsets
-        limits.check("STORY_LENGTH", longest, f"story {lengths.index(longest)}: the story's length = {longest:,}")
         tables = []
         for name, expert in self.row_experts.items():
-            columns = stories if bare and expert.on is None else each_story(expert.column, stories)
+            columns = each_story(expert.column, stories)
             with naming_stories(columns):
                 scores = expert.score_rows(expert.stack(columns))
                 scores = checks.log_scores(scores, name, ("positions", "labels"), copy=False)
@@ -138,6 +135,8 @@ def _same(left: Any, right: Any) -> bool:
 
 
 def story_length(story: Any) -> int:
+    if type(story) is np.ndarray and story.ndim and len(story) <= limits.STORY_LENGTH:
+        return len(story)
     columns = story if isinstance(story, Mapping) else {"": story}
     try:
         lengths = {name: len(column) for name, column in columns.items()}

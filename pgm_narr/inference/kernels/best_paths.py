@@ -46,7 +46,7 @@ def _decode(
             completions[length, state] = final[state]
         for t in range(length - 1, -1, -1):
             at, now, later = np.uint64(first + t), np.uint64(t), np.uint64(t + 1)
-            for group in range(len(group_starts) - 1):
+            for group in range(len(group_starts) - 1 if t else 1):  # at first, only the start's group matters
                 start, last = group_starts[group], group_starts[group + 1] - 1
                 leader = order[start]
                 row = context[leader]
