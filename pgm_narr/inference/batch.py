@@ -44,7 +44,7 @@ def labels_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> 
 def _best(
     backbone: Backbone, unary: np.ndarray, offsets: np.ndarray
 ) -> tuple[list[list[Label]], np.ndarray, dict[int, Decoding]]:
-    scores, paths, _ = best_paths(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
+    scores, paths = best_paths(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
     _check_feasible(scores)
     names = backbone.labels.names(paths)
     stories = [names[start:end] for start, end in pairwise(offsets.tolist())]

@@ -83,7 +83,7 @@ class CRF(torch.nn.Module):
     def decode(self, scores: torch.Tensor, mask: Any = None, *, names: bool = True) -> Any:
         """Each story's best labels, as lists of names; with `names=False`, as a tensor of numbers, -1 where masked."""
         batch = self._batch(scores, mask)
-        totals, paths, _ = best_paths(self._machine(batch), batch.local, batch.offsets)
+        totals, paths = best_paths(self._machine(batch), batch.local, batch.offsets)
         self._check_feasible(totals)
         if names:
             return batch.split(self.labels.names(paths))

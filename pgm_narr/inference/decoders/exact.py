@@ -25,11 +25,11 @@ class _Stage(NamedTuple):
     width: int  # of the sweep that follows
 
 
-_WHOLE = (_Stage(0, 0, 16), _Stage(0, 0, 128), _Stage(4, 0, 512), _Stage(20, 20, 2048))
-_PART, _STUBBORN = _Stage(6, 0, 3000), _Stage(10, 40, 2048)
-_SCOUT, _SCOUT_EVERY = 64, 4  # a narrow sweep, now and then, finds better sequences to prune against
+_WHOLE = (_Stage(0, 0, 16), _Stage(2, 0, 128), _Stage(4, 0, 512), _Stage(20, 20, 2048))
+_PART, _STUBBORN = _Stage(4, 0, 6000), _Stage(10, 40, 2048)
+_SCOUT, _SCOUT_EVERY = 64, 16  # a narrow sweep, now and then, finds better sequences to prune against
 _SOFTNESS, _NEAR_TIE = 0.2, 0.1  # differences in score that leave a label, and a count, in doubt
-_GROW, _SHRINK = 1.05, 0.9  # of `reach`, when a sweep closes its region and when it does not
+_GROW, _SHRINK = 1.02, 0.9  # of `reach`, when a sweep closes its region and when it does not
 _WIDE_FOR_LEAVES = 70_000  # bounds say little about leaves, so most of the work is plain enumeration
 _THESIS_WIDTH = 10_000
 _MOST_LINKS = 20_000_000
@@ -96,7 +96,7 @@ class _Tree:
         if self.lattice.opaque or search.k > 1 or not _doubts(lookahead).any():
             return min(bound, self._sweep(lookahead, _WIDE_FOR_LEAVES if self.lattice.opaque else _PART.width))
         if (gap := lookahead.bound - search.floor) <= self.reach:
-            bound = min(bound, self._sweep(lookahead, _PART.width))
+            bound = min(bound, self._sweep(lookahead, _PART.width, whole=True))
             self.reach = self.reach * _GROW if bound <= search.floor else min(gap, self.reach) * _SHRINK
         return bound
 
@@ -106,11 +106,11 @@ class _Tree:
         search.nodes += self.lattice.length * passes
         return search.with_leaves(lookahead.bound)
 
-    def _sweep(self, lookahead: Lookahead, width: int) -> float:
+    def _sweep(self, lookahead: Lookahead, width: int, whole: bool = False) -> float:
         search, lattice = self.search, self.lattice
         width = max(min(width, _MOST_LINKS // (lattice.length + 1)), search.k * (4 if search.sweeps else 1))
         merge = search.k == 1 and not lattice.opaque and width > 16  # few would merge in a narrow one
-        lost = search.sweep(width, merge, lookahead)
+        lost = search.sweep(width, merge, lookahead, whole)
         if lost > search.floor and lattice.length > width:  # on a long story, a narrow sweep is short-sighted
             search.offer(lattice.score_paths(lookahead.path[None]), lookahead.path[None])
         return lost
@@ -135,7 +135,7 @@ def _doubts(lookahead: Lookahead) -> np.ndarray:
 
 def _split(lookahead: Lookahead) -> list[Region]:
     """Two halves of a region: by whether a counter reaches its flat end, or else by one position's labels."""
-    local, table, start = lookahead.local, lookahead.table, (lookahead.multipliers, lookahead.lent)
+    local, table, start = lookahead.local, lookahead.table, (lookahead.live, lookahead.multipliers, lookahead.lent)
     if (doubts := _doubts(lookahead)).any():
         counter, below, above = doubts.argmax(), table.copy(), table.copy()
         cap = lookahead.counters.caps[counter]

@@ -2,6 +2,7 @@
 
 At each position in turn, the lattice, the counters and the tables add up what they think of each label there, and
 then share that sum out again. Once they agree, each one's best is nearer to what they can do together.
+On the way, a group of states through which nothing can beat the best sequence known is struck out for good.
 """
 
 from typing import NamedTuple
@@ -26,15 +27,22 @@ class Counting(NamedTuple):
     share: float  # of an opinion, what a counter takes
 
 
-@kernel
-def balance(
-    arcs: Arcs, local: np.ndarray, completions: np.ndarray, counting: Counting, ends: Ends, lent: np.ndarray
-) -> np.ndarray:
-    """One pass, which changes the multipliers and `lent` in place. `local` holds both as they were.
+class Relaxed(NamedTuple):
+    """The lattice's side of the bound."""
 
-    `lent` (ends × labels) is what the lattice has had from each table; it is -inf for a label that cannot occur.
+    local: np.ndarray  # with the multipliers and the loans as they were
+    completions: np.ndarray
+    lent: np.ndarray  # ends × labels: what it has had from each table; -inf for a label that cannot occur
+    live: np.ndarray  # positions × groups of states
+
+
+@kernel
+def balance(arcs: Arcs, relaxed: Relaxed, counting: Counting, ends: Ends, floor: float) -> np.ndarray:
+    """One pass, which changes the multipliers, `lent` and `live` in place.
+
     Returns how far each label at each position falls short of the best one there.
     """
+    local, completions, lent, live = relaxed
     (reach, leaving), (length, _, n_labels) = start(arcs), local.shape
     opinions, bonus, debts = np.empty((length, n_labels)), np.empty(n_labels), np.empty(lent.shape)
     for end in range(len(lent)):
@@ -42,8 +50,11 @@ def balance(
             debts[end, label] = -lent[end, label] if lent[end, label] > -np.inf else -np.inf
     for t in range(length):
         opinion, here = opinions[t], ends.by_position[ends.position_starts[t] : ends.position_starts[t + 1]]
-        leave(arcs, local[t], reach, leaving)
-        through(arcs, leaving, completions[t + 1], opinion)
+        groups, needed = np.flatnonzero(live[t]), floor - _counters_best(counting, t)
+        leave(arcs, groups, local[t], reach, leaving)
+        by_group = through(arcs, groups, leaving, completions[t + 1], opinion)
+        for group in groups:
+            live[t, group] = by_group[group] > needed
         bonus[:] = 0.0
         for end in here:  # call in the loan, and take all that the table has to say
             for label, score in enumerate(table_message(ends, end, debts, np.int64(BEST))):
@@ -63,8 +74,19 @@ def balance(
                     debts[end, label] = -lent[end, label]
                 else:
                     lent[end, label] = debts[end, label] = bonus[label] = -np.inf
-        arrive(arcs, leaving, bonus, reach)
+        arrive(arcs, groups, leaving, bonus, reach)
     return opinions
+
+
+@kernel
+def _counters_best(counting: Counting, t: int) -> float:
+    total = 0.0
+    for counter, pasts in enumerate(counting.pasts):
+        best = -1e300
+        for count, past in enumerate(pasts):
+            best = max(best, past + counting.futures[t, counter, count])
+        total += best
+    return total
 
 
 @kernel

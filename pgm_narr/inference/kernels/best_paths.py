@@ -11,35 +11,35 @@ from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference.kernels.simd import column_max_plus, four, max_plus
 from pgm_narr.lattice.machine import Arcs, Machine
 
+_ALL = np.empty((0, 0), bool)
 
-def best_path(machine: Machine, local: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best score still to be had from each (position, state), and the path that earns it from the start."""
-    _, paths, completions = best_paths(machine, local, np.array([0, len(local)]))
+
+def best_path(machine: Machine, local: np.ndarray, live: np.ndarray = _ALL) -> tuple[np.ndarray, np.ndarray]:
+    """The best score still to be had from each (position, state), and the path that earns it from the start.
+
+    `live` (positions × groups) keeps it to some groups of states.
+    """
+    _, paths, completions = _decode(machine.arcs, machine.by_label, frozen(local), np.array([0, len(local)]), live)
     return completions, paths
 
 
-def best_paths(machine: Machine, local: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For stories laid end to end in `local`: their best scores, their paths, and the last one's completions."""
-    longest = len(local) if len(offsets) == 2 else np.diff(offsets).max(initial=0)
-    scores, paths = np.empty(len(offsets) - 1), np.empty(len(local), np.int32)
-    completions = np.empty((longest + 1, len(machine.final)))
-    _decode(machine.arcs, machine.by_label, frozen(local), offsets, completions, scores, paths)
-    return scores, paths, completions
+def best_paths(machine: Machine, local: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For stories laid end to end in `local`: their best scores, and their paths."""
+    return _decode(machine.arcs, machine.by_label, frozen(local), offsets, _ALL)[:2]
 
 
 @kernel
 def _decode(
-    arcs: Arcs,
-    by_label: np.ndarray,
-    local: np.ndarray,
-    offsets: np.ndarray,
-    completions: np.ndarray,
-    scores: np.ndarray,
-    paths: np.ndarray,
-) -> None:
+    arcs: Arcs, by_label: np.ndarray, local: np.ndarray, offsets: np.ndarray, live: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     next_state, weights, final, context, order, group_starts = arcs
-    n_labels, onward = local.shape[2], np.zeros((1, weights.shape[1]))
-    best = np.empty((1, by_label.shape[1]))
+    n_labels, onward, best = local.shape[2], np.zeros((1, weights.shape[1])), np.empty((1, by_label.shape[1]))
+    scores, paths, longest = np.empty(len(offsets) - 1), np.empty(len(local), np.int32), 0
+    for story in range(len(scores)):
+        longest = max(longest, offsets[story + 1] - offsets[story])
+    completions = np.empty((longest + 1, len(final)))
+    if len(live):
+        completions[:] = -np.inf
     for story in range(len(scores)):
         first, length = offsets[story], offsets[story + 1] - offsets[story]
         for state in range(len(final)):
@@ -47,6 +47,8 @@ def _decode(
         for t in range(length - 1, -1, -1):
             at, now, later = np.uint64(first + t), np.uint64(t), np.uint64(t + 1)
             for group in range(len(group_starts) - 1 if t else 1):  # at first, only the start's group matters
+                if len(live) and not live[t, group]:
+                    continue
                 start, last = group_starts[group], group_starts[group + 1] - 1
                 leader = order[start]
                 row = context[leader]
@@ -73,3 +75,4 @@ def _decode(
                     chosen = label
                     break
             paths[at], here = chosen, next_state[here, chosen]
+    return scores, paths, completions

@@ -1,4 +1,7 @@
-"""The best score of a path through each label at each position, from a forward pass over known completions."""
+"""The best score of a path through each label at each position, from a forward pass over known completions.
+
+Each step works on some `groups` of states: a search leaves out those that cannot beat the best sequence known.
+"""
 
 import numpy as np
 
@@ -8,10 +11,10 @@ from pgm_narr.lattice.machine import Arcs
 
 
 @kernel
-def leave(arcs: Arcs, local: np.ndarray, reach: np.ndarray, leaving: np.ndarray) -> None:
+def leave(arcs: Arcs, groups: np.ndarray, local: np.ndarray, reach: np.ndarray, leaving: np.ndarray) -> None:
     """Groups × labels: the best score of a prefix that leaves the group by that label."""
     _, weights, _, context, order, group_starts = arcs
-    for group in range(len(leaving)):
+    for group in groups:
         for label in range(leaving.shape[1]):
             leaving[group, label] = -np.inf
         last = group_starts[group + 1] - 1
@@ -25,20 +28,23 @@ def leave(arcs: Arcs, local: np.ndarray, reach: np.ndarray, leaving: np.ndarray)
 
 
 @kernel
-def through(arcs: Arcs, leaving: np.ndarray, completions: np.ndarray, best: np.ndarray) -> None:
-    """The best whole path through each label."""
-    best[:] = -np.inf
-    for group in range(len(leaving)):
-        leader = arcs.order[arcs.group_starts[group]]
+def through(arcs: Arcs, groups: np.ndarray, leaving: np.ndarray, later: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """Set the `best` whole path through each label, given the `later` completions; return that through each group."""
+    best[:], by_group = -np.inf, np.empty(len(leaving))
+    for group in groups:
+        leader, peak = arcs.order[arcs.group_starts[group]], -np.inf
         for label in range(len(best)):
-            best[label] = max(best[label], leaving[group, label] + completions[arcs.next_state[leader, label]])
+            score = leaving[group, label] + later[arcs.next_state[leader, label]]
+            best[label], peak = max(best[label], score), max(peak, score)
+        by_group[group] = peak
+    return by_group
 
 
 @kernel
-def arrive(arcs: Arcs, leaving: np.ndarray, bonus: np.ndarray, reach: np.ndarray) -> None:
+def arrive(arcs: Arcs, groups: np.ndarray, leaving: np.ndarray, bonus: np.ndarray, reach: np.ndarray) -> None:
     """The best prefix that reaches each state, once each label has had its `bonus`."""
     reach[:] = -np.inf
-    for group in range(len(leaving)):
+    for group in groups:
         leader = arcs.order[arcs.group_starts[group]]
         for label in range(len(bonus)):
             target = arcs.next_state[leader, label]
@@ -58,8 +64,9 @@ def start(arcs: Arcs) -> tuple[np.ndarray, np.ndarray]:
 def max_marginals(arcs: Arcs, local: np.ndarray, bonus: np.ndarray, completions: np.ndarray) -> np.ndarray:
     """Positions × labels, under `local` and `bonus`; but a position's own bonus is left out of its row."""
     (reach, leaving), best = start(arcs), np.empty(bonus.shape)
+    groups = np.arange(len(leaving))
     for t in range(len(local)):
-        leave(arcs, local[t], reach, leaving)
-        through(arcs, leaving, completions[t + 1], best[t])
-        arrive(arcs, leaving, bonus[t], reach)
+        leave(arcs, groups, local[t], reach, leaving)
+        through(arcs, groups, leaving, completions[t + 1], best[t])
+        arrive(arcs, groups, leaving, bonus[t], reach)
     return best

@@ -15,7 +15,7 @@ import numpy as np
 from pgm_narr.core.jit import kernel
 from pgm_narr.factors import Automaton, Global
 from pgm_narr.factors.immutable import frozen
-from pgm_narr.inference.kernels.balancing import Counting, balance
+from pgm_narr.inference.kernels.balancing import Counting, Relaxed, balance
 from pgm_narr.inference.kernels.best_paths import best_path
 from pgm_narr.lattice import Backbone, Lattice
 from pgm_narr.lattice.lattice import check_cells
@@ -30,6 +30,7 @@ class Region(NamedTuple):
 
     local: np.ndarray
     table: np.ndarray
+    live: np.ndarray  # positions × groups of states: false where nothing can beat the best sequence known
     multipliers: np.ndarray  # positions × counters: where to start from
     lent: np.ndarray  # ends × labels: likewise
 
@@ -47,8 +48,10 @@ class Lookahead:
         if region is None:
             multipliers = np.zeros((lattice.length, len(self.counters)))
             lent = np.zeros((len(self.ends.table), len(lattice.labels)))
-            region = Region(lattice.local, self.counters.table, multipliers, lent)
-        self.local, self.table, self._multipliers, self._lent = frozen(region.local), frozen(region.table), *region[2:]
+            live = np.ones((lattice.length, len(self.machine.arcs.group_starts) - 1), bool)
+            region = Region(lattice.local, self.counters.table, live, multipliers, lent)
+        self.local, self.table, self.live = frozen(region.local), frozen(region.table), region.live.copy()
+        self._multipliers, self._lent = region.multipliers, region.lent
         self.bound = math.inf
         self.shortfalls, self.count_scores = np.zeros(lattice.unary.shape), self.table  # until it is balanced
         self._velocity, self._pace, self._stalled = np.zeros(self._multipliers.shape), _FIRST_PACE, 0
@@ -67,7 +70,7 @@ class Lookahead:
             local = frozen(_with_loans(local, self.ends.position, self._lent))
         if len(counters):
             local = frozen(_charged(local, multipliers, counters.label_starts, counters.of_label))
-        completions, self.path = best_path(self.machine, local)
+        completions, self.path = best_path(self.machine, local, self.live)
         counted, count_bounds, self._slope = _best_counts(multipliers, self.table, counters.counted, self.path)
         self._latest, self._value = (local, completions, count_bounds), float(completions[0, 0] + counted)
         self._stalled += 1
@@ -76,8 +79,8 @@ class Lookahead:
             self.completions, self.count_bounds = completions, count_bounds
             self._stalled = 0
 
-    def balance(self) -> float:
-        """One pass of coordinate descent. Returns what the bound fell by.
+    def balance(self, target: float = -math.inf) -> float:
+        """One pass of coordinate descent. Returns what the bound fell by. What cannot beat `target` may be left out.
 
         It leaves `shortfalls` (positions × labels) and `count_scores` (counters × counts), which show what is in doubt.
         """
@@ -87,7 +90,8 @@ class Lookahead:
         pasts[:, 0] = 0.0
         of_labels = counters.label_starts, counters.of_label
         counting = Counting(*of_labels, self._multipliers, count_bounds, pasts, self._share)
-        self.shortfalls = balance(self.machine.arcs, local, completions, counting, self.ends, self._lent)
+        relaxed = Relaxed(local, completions, self._lent, self.live)
+        self.shortfalls = balance(self.machine.arcs, relaxed, counting, self.ends, float(target))
         self.count_scores = pasts + self.table
         self._evaluate()
         return before - self.bound if before > -math.inf else 0.0
@@ -111,7 +115,7 @@ class Lookahead:
         done, passes = 0, passes if len(self._lent) or len(self.counters) else 0
         while done < passes and self.bound > target and not stop():
             gap, done = min(self.bound - target, _WIDEST_GAP) if target > -math.inf else 1.0, done + 1
-            if self.balance() < _LEAST_PROGRESS * gap:
+            if self.balance(target) < _LEAST_PROGRESS * gap:
                 break
         last = done + steps
         while done < last and not stop() and self.step(target):

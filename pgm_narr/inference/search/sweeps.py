@@ -51,8 +51,11 @@ class Search:
         if len(self.best) == self.k:
             self.floor = self._just_above(self.best[-1][0])
 
-    def sweep(self, width: int, merge: bool, lookahead: Lookahead | None) -> float:
-        """Grow the `width` best prefixes to the end, and return a bound on the sequences of interest that it lost."""
+    def sweep(self, width: int, merge: bool, lookahead: Lookahead | None, whole: bool = False) -> float:
+        """Grow the `width` best prefixes to the end, and return a bound on the sequences of interest that it lost.
+
+        One that must be `whole` gives up as soon as it would lose any.
+        """
         lattice = self.lattice
         if lookahead is None:
             scores = lattice.local, memories.gains(lattice, None, memories.ignored)
@@ -70,6 +73,8 @@ class Search:
             else:
                 future = lookahead.completions[t], lookahead.count_bounds[t]
             links, _, cut = prefixes.children(future, width, floor, merge)
+            if cut > floor and whole:
+                return math.inf
             if cut > floor:
                 lost = math.inf if lookahead is None else max(lost, self.with_leaves(cut))
             if not len(links):
