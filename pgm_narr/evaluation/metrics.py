@@ -3,7 +3,7 @@
 Items of one story are not independent, so intervals and tests resample whole stories.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,17 +43,19 @@ def bootstrap(statistic: Callable[[np.ndarray], np.ndarray], counts: ArrayLike, 
     value = float(statistic(table.sum(axis=0)[None])[0])
     if groups < 2:
         return Estimate(value, np.nan, np.nan)
-    from scipy import stats
+    values = []
+    for drawn in _draws(RESAMPLES, groups, groups, seed):
+        cells = drawn + np.arange(0, drawn.size, groups)[:, None]  # counting them spares a copy of each group's counts
+        times = np.bincount(cells.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        values.append(statistic(np.tensordot(times, table, axes=1)))
+    return Estimate(value, *np.quantile(np.concatenate(values), [0.025, 0.975]).tolist())
 
-    def of_resamples(drawn: np.ndarray, axis: int) -> np.ndarray:
-        """Counting how often each group was drawn spares a copy of its counts for each resample."""
-        cells = drawn.reshape(-1, groups) + np.arange(0, drawn.size, groups)[:, None]
-        times = np.bincount(cells.ravel(), minlength=drawn.size).reshape(-1, groups)
-        return statistic(np.tensordot(times, table, axes=1)).reshape(drawn.shape[:-1])
 
-    options = {"n_resamples": RESAMPLES, "batch": max(1, _DRAWN_AT_ONCE // groups), "method": "percentile"}
-    found = stats.bootstrap([np.arange(groups)], of_resamples, rng=np.random.default_rng(seed), **options)
-    return Estimate(value, *map(float, found.confidence_interval))
+def _draws(resamples: int, groups: int, choices: int, seed: int = 0) -> Iterator[np.ndarray]:
+    """Blocks of resamples × groups. Importing SciPy's `bootstrap` would add a third to the time of `evaluate`."""
+    random, step = np.random.default_rng(seed), max(1, _DRAWN_AT_ONCE // groups)
+    for start in range(0, resamples, step):
+        yield random.integers(choices, size=(min(step, resamples - start), groups))
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -160,9 +162,6 @@ def paired_test(gold: Grouped, predicted: Grouped, baseline: Grouped, resamples:
     """The gain in accuracy over a baseline, and a two-sided permutation test that swaps the two systems by group."""
     (ours, sizes), (theirs, _) = _hits(gold, predicted), _hits(gold, baseline)
     gains = ours - theirs
-    rng = np.random.default_rng(0)
-    step, as_large = max(1, _DRAWN_AT_ONCE // len(gains)), 0
-    for start in range(0, resamples, step):
-        signs = rng.choice([-1, 1], size=(min(step, resamples - start), len(gains)))
-        as_large += int((np.abs(signs @ gains) >= abs(gains.sum())).sum())
+    swapped = ((2 * kept - 1) @ gains for kept in _draws(resamples, len(gains), 2))
+    as_large = sum(int((np.abs(totals) >= abs(gains.sum())).sum()) for totals in swapped)
     return Difference(ratio(gains, sizes), (as_large + 1) / (resamples + 1))

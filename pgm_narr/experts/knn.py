@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.core.jit import kernel
+from pgm_narr.core.jit import inlined, kernel
 from pgm_narr.experts.expert import RowExpert, smoothed_logs
 
 _BLOCK = 512  # training rows whose distances stay in the fastest cache together
@@ -74,6 +74,20 @@ class KNN(RowExpert, saved_as="KNN"):
         return knn
 
 
+@inlined
+def _add_squares(points: np.ndarray, first: int, size: int, query: np.ndarray, squares: np.ndarray) -> None:
+    """Two features at a time, which halves the passes over `squares`."""
+    for feature in range(0, len(query) - 1, 2):
+        one, other = points[feature, first : first + size], points[feature + 1, first : first + size]
+        x, y = query[feature], query[feature + 1]
+        for row in range(size):
+            squares[row] = squares[row] + (one[row] - x) ** 2 + (other[row] - y) ** 2
+    if len(query) % 2:
+        last, x = points[-1, first : first + size], query[-1]
+        for row in range(size):
+            squares[row] += (last[row] - x) ** 2
+
+
 @kernel
 def _find_nearest(points: np.ndarray, queries: np.ndarray, nearest: np.ndarray, distances: np.ndarray) -> None:
     """Squared differences, not a matrix product: its rounding would break ties between equally near rows."""
@@ -83,11 +97,7 @@ def _find_nearest(points: np.ndarray, queries: np.ndarray, nearest: np.ndarray, 
             size = min(_BLOCK, points.shape[1] - first)
             for query in range(first_query, min(first_query + _QUERIES, len(queries))):
                 squares[:] = 0.0
-                for feature in range(len(points)):
-                    column, value = points[feature, first : first + size], queries[query, feature]
-                    for row in range(size):
-                        difference = column[row] - value
-                        squares[row] += difference * difference
+                _add_squares(points, first, size, queries[query], squares)
                 furthest, nearer = distances[query, k - 1], 0
                 for row in range(size):
                     nearer += squares[row] < furthest

@@ -27,6 +27,8 @@ class Counters(Immutable):
         self.counted = np.frombuffer(b"".join(rows), bool).reshape(len(rows), n_labels).copy()
         self.caps = ((table != table[:, -1:]) * np.arange(1, width + 1)).max(axis=1, initial=0)
         self.table = np.ascontiguousarray(table[:, : self.caps.max(initial=0) + 1])
+        self.depth = int(self.counted.sum(axis=0).max())  # the most counters that one label has
+        self.is_hard = bool((self.table == -np.inf).any())
 
         fields = np.zeros((len(rows), 4), np.int64)  # word, shift, mask, cap
         word, shift = 0, WORD_BITS + 1

@@ -1,6 +1,7 @@
 """All `Table` factors, laid out for the kernels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +22,6 @@ class Ends(NamedTuple):
     position_starts: np.ndarray  # positions + 1: where each position starts in `by_position`
 
 
-_NO_TABLES = Ends(frozen(np.zeros(0)), *(frozen(np.zeros(size, int)) for size in (1, 1, 0, 0, 0, 1)))
-
-
 def in_story_order(table: Table) -> tuple[list[int], np.ndarray]:
     """A table's positions, sorted, and its weighted scores with their axes to match."""
     axes = sorted(range(len(table.positions)), key=table.positions.__getitem__)
@@ -31,8 +29,15 @@ def in_story_order(table: Table) -> tuple[list[int], np.ndarray]:
 
 
 def ends_of(tables: Sequence[Table], length: int) -> Ends:
-    if not tables:
-        return _NO_TABLES._replace(position_starts=frozen(np.zeros(length + 1, int)))
+    return _laid_out(tables, length) if tables else _without_tables(length)
+
+
+@lru_cache(maxsize=64)
+def _without_tables(length: int) -> Ends:
+    return _laid_out((), length)
+
+
+def _laid_out(tables: Sequence[Table], length: int) -> Ends:
     ordered = [in_story_order(table) for table in tables]
     arities = np.array([len(positions) for positions, _ in ordered], int)
     position = np.array([each for positions, _ in ordered for each in positions], int)

@@ -1,6 +1,8 @@
 """From a model's parts and stories' inputs to factor graphs, or to one table of scores for a whole batch."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +12,7 @@ from pgm_narr.core.errors import InputError, LimitError, PgmNarrError, unknown
 from pgm_narr.core.labels import Label, Labels
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.expert import naming_stories
-from pgm_narr.factors import Automaton, Factor
+from pgm_narr.factors import Automaton, Factor, Unary
 from pgm_narr.graph import FactorGraph
 from pgm_narr.lattice import Backbone
 
@@ -70,50 +72,66 @@ class Plan:
             return made
         return [each.replace(name=name, weight=each.weight * weight) for each in made]
 
-    def graph(self, story: Any) -> FactorGraph:
-        length = story_length(story)
-        made = (self.shared[name] if name in self.shared else self._weighted(name, story) for name in self.parts)
-        return FactorGraph(self.labels, [each for factors in made for each in factors], length, backbone=self.backbone)
+    def graph(self, story: Any, made: Mapping[str, list[Factor]] | None = None) -> FactorGraph:
+        """`made` has the factors of some parts already."""
+        length, made = story_length(story), self.shared if made is None else made
+        lists = (made[name] if name in made else self._weighted(name, story) for name in self.parts)
+        return FactorGraph(self.labels, [each for factors in lists for each in factors], length, backbone=self.backbone)
 
-    @property
+    def graphs(self, stories: list[Any]) -> Iterator[FactorGraph]:
+        """The `row_experts` score all stories in one call, at once; each graph is made when it is asked for."""
+        tables, offsets = self._row_scores(stories)
+
+        def graph(story: Any, start: int, end: int) -> FactorGraph:
+            made = dict(self.shared)
+            for name, table in tables.items():
+                made[name] = [Unary(table[start:end], labels=self.labels, name=name, weight=self.weights[name])]
+            return self.graph(story, made)
+
+        return map(graph, stories, offsets[:-1].tolist(), offsets[1:].tolist())
+
+    @cached_property
     def row_experts(self) -> dict[str, RowExpert]:
-        """The experts that are switched on, if stories differ only in what they score row by row. Otherwise none."""
-        experts = {}
-        for name, part in self.parts.items():
-            if not self.weights[name]:
-                continue
-            if isinstance(part, RowExpert) and part.by_rows and getattr(part, "labels_", self.labels) == self.labels:
-                experts[name] = part
-            elif name not in self.shared or not all(map(is_composed, self.shared[name])):
-                return {}
-        return experts
+        """Those that are switched on, and score each row by itself."""
+        return {
+            name: part
+            for name, part in self.parts.items()
+            if self.weights[name] and isinstance(part, RowExpert) and part.by_rows
+            if getattr(part, "labels_", self.labels) == self.labels
+        }
 
     @property
     def can_batch(self) -> bool:
-        """Automata too many to compose leave each story to a method that makes no intersection."""
-        if not self.row_experts:
+        """Whether stories differ only in the `row_experts`' scores, and all else is one composed automaton."""
+        others = [name for name, weight in self.weights.items() if weight and name not in self.row_experts]
+        if not all(name in self.shared and all(map(is_composed, self.shared[name])) for name in others):
             return False
         try:
             self.backbone.machine(remember_label=False)
-        except LimitError:
+        except LimitError:  # each story is left to a method that makes no intersection
             return False
-        return True
+        return bool(self.row_experts)
 
     def batch(self, stories: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         """The `row_experts`' weighted scores of all stories end to end, and where each story starts."""
+        tables, offsets = self._row_scores(stories)
+        first, *others = (
+            table if self.weights[name] == 1 and table.flags.writeable else self.weights[name] * table
+            for name, table in tables.items()
+        )
+        return sum(others, first), offsets
+
+    def _row_scores(self, stories: list[Any]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         offsets = np.cumsum([0, *each_story(story_length, stories)])
-        if not offsets[-1]:
-            return np.zeros((0, len(self.labels))), offsets
-        tables = []
+        tables, shape = {}, (int(offsets[-1]), len(self.labels))
         for name, expert in self.row_experts.items():
             columns = each_story(expert.column, stories)
             with naming_stories(columns):
-                scores = expert.score_rows(expert.stack(columns))
-                scores = checks.log_scores(scores, name, ("positions", "labels"), copy=False)
-            if scores.shape != (wanted := (int(offsets[-1]), len(self.labels))):
-                raise InputError(f"{name}: its scores have shape {scores.shape}; positions × labels is {wanted}")
-            tables.append(scores if self.weights[name] == 1 and scores.flags.writeable else self.weights[name] * scores)
-        return sum(tables[1:], tables[0]), offsets
+                scores = expert.score_rows(expert.stack(columns)) if offsets[-1] else np.zeros(shape)
+                tables[name] = checks.log_scores(scores, name, ("positions", "labels"), copy=False)
+            if tables[name].shape != shape:
+                raise InputError(f"{name}: its scores have shape {tables[name].shape}; positions × labels is {shape}")
+        return tables, offsets
 
 
 def is_composed(factor: Factor) -> bool:
@@ -126,7 +144,8 @@ def _same(left: Any, right: Any) -> bool:
     if left is right or type(left) is not type(right):
         return left is right
     if isinstance(left, Factor):
-        return _same(vars(left), vars(right))
+        shares_all = all(map(operator.is_, vars(left).values(), vars(right).values()))
+        return shares_all or _same(vars(left), vars(right))
     if isinstance(left, dict):
         return list(left) == list(right) and all(map(_same, left.values(), right.values()))
     if isinstance(left, list):

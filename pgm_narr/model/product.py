@@ -1,7 +1,7 @@
 """A product of experts: one factor graph for each story."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -123,14 +123,18 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         """One story's factor graph."""
         return self._plan().graph(x)
 
+    def graphs(self, X: Stories) -> Iterator[FactorGraph]:
+        """Each story's factor graph in turn. It is faster than `compile`, as all rows are scored together."""
+        return self._plan().graphs(_listed(X))
+
     def _ask(
         self, query: Callable[[FactorGraph], Answer], X: Stories, given: Sequence[Given | None] | None
     ) -> list[Answer]:
-        plan, stories = self._plan(), _listed(X)
+        stories = _listed(X)
         if given is not None and len(given) != len(stories):
             raise InputError(f"given must have one entry for each of the {len(stories)} stories, not {len(given)}")
-        pairs = zip(stories, [None] * len(stories) if given is None else given, strict=True)
-        return each_story(lambda pair: query(plan.graph(pair[0]).given(pair[1])), pairs)
+        pairs = zip(self.graphs(stories), [None] * len(stories) if given is None else given, strict=True)
+        return each_story(lambda pair: query(pair[0].given(pair[1])), pairs)
 
     def decode(
         self,

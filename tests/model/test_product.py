@@ -164,3 +164,18 @@ def test_tables_are_honoured_and_saved(tmp_path):
     for each in model, pn.load(tmp_path / "m.pgm"):
         assert all(labels[0] == labels[-1] == "never" for labels in each.predict(X))
         assert each.posterior(X, "bp")[0].marginals == pytest.approx(each.predict_marginals(X)[0], abs=1e-4)
+
+
+def test_a_batch_scores_its_rows_in_one_call_whatever_else_the_model_holds():
+    calls = []
+
+    class Counted(pn.RowExpert):
+        def score_rows(self, rows):
+            calls.append(len(rows))
+            return rows
+
+    random = np.random.default_rng(0)
+    stories = [random.normal(size=(length, 3)) for length in (4, 0, 1, 5)]
+    model = pn.ProductOfExperts("abc", [Counted(), pn.Counts(random.normal(size=(3, 3)))])
+    together = model.decode(stories)
+    assert calls == [10] and together == [model.compile(story).decode() for story in stories]

@@ -26,11 +26,10 @@ def best_assignment(lattice: Lattice) -> np.ndarray | None:
 def check_room(lattice: Lattice) -> None:
     """Raise `Infeasible` if hard limits on counts leave some position without a label, or want more than there are."""
     counters = lattice.counters
-    allowed = counters.table > -np.inf
-    if allowed.all():
+    if not counters.is_hard:
         return
-    apart = counters.counted.sum(axis=0).max() <= 1
-    if not allowed.any(axis=1).all() or (apart and allowed.argmax(axis=1).sum() > lattice.length):
+    allowed = counters.table > -np.inf
+    if not allowed.any(axis=1).all() or (counters.depth <= 1 and allowed.argmax(axis=1).sum() > lattice.length):
         raise lattice.infeasible()
     within = np.logical_or.accumulate(allowed[:, :0:-1], axis=1)[:, ::-1]  # whether a count, or a higher, is allowed
     endless = allowed[:, -1]
@@ -48,7 +47,7 @@ def _assign(lattice: Lattice, scores: np.ndarray, gains: np.ndarray, endless: np
     free = ~counted[~endless].any(axis=0)
     if not free.any() and len(owners) < length:
         raise lattice.infeasible()
-    if counted.sum(axis=0).max() > 1 or length * (len(owners) + length * free.any()) > limits.TRELLIS_CELLS:
+    if lattice.counters.depth > 1 or length * (len(owners) + length * free.any()) > limits.TRELLIS_CELLS:
         return None
     sets, rows = [np.flatnonzero(each) for each in (*counted, free)], np.arange(length)
     labels, best = np.zeros((length, len(sets)), int), np.full((length, len(sets)), -np.inf)

@@ -55,7 +55,6 @@ class Lookahead:
         self.bound = math.inf
         self.shortfalls, self.count_scores = np.zeros(lattice.unary.shape), self.table  # until it is balanced
         self._velocity, self._pace, self._stalled = np.zeros(self._multipliers.shape), _FIRST_PACE, 0
-        self._share = _SHARE / max(int(self.counters.counted.sum(axis=0).max()), 1)
         self._evaluate(is_bound=not unlent)
         if unlent:  # only a balanced table has nothing above 0 to add
             self.balance()
@@ -89,7 +88,7 @@ class Lookahead:
         pasts = np.full(self.table.shape, -np.inf)
         pasts[:, 0] = 0.0
         of_labels = counters.label_starts, counters.of_label
-        counting = Counting(*of_labels, self._multipliers, count_bounds, pasts, self._share)
+        counting = Counting(*of_labels, self._multipliers, count_bounds, pasts, _SHARE / max(counters.depth, 1))
         relaxed = Relaxed(local, completions, self._lent, self.live)
         self.shortfalls = balance(self.machine.arcs, relaxed, counting, self.ends, float(target))
         self.count_scores = pasts + self.table
