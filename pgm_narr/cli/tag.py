@@ -191,6 +191,7 @@ def _named_apart(records: Records) -> Iterator[dict[str, Any]]:
 def _write_tales(records: Records, output: Path | None) -> None:
     """Each tale's spans, then its formula."""
     from pgm_narr.io import tables
+    from pgm_narr.tagging.scheme import in_moves
 
     with text_output(output) as stream:
         for index, (_, group) in enumerate(groupby(records, itemgetter("file", "story", "tale"))):
@@ -200,5 +201,4 @@ def _write_tales(records: Records, output: Path | None) -> None:
             stream.write(("\n" if index else "") + heading + "\n")
             names = ["name"] if all(span["symbol"] == span["name"] for span in spans) else ["symbol", "name"]
             tables.write_records(spans, stream, columns=["start", "end", *names, "probability", "text"])
-            moves = (" ".join(span["symbol"] for span in move) for _, move in groupby(spans, itemgetter("move")))
-            stream.write(f"Formula: {' | '.join(moves)}\n")
+            stream.write(f"Formula: {in_moves(map(itemgetter('move', 'symbol'), spans))}\n")

@@ -9,7 +9,7 @@ from typing import Any
 from pgm_narr.plot.pages import Section
 from pgm_narr.tagging.formats.annotations import tale_title
 from pgm_narr.tagging.marks import Mark, as_whole, marks_of
-from pgm_narr.tagging.scheme import Scheme
+from pgm_narr.tagging.scheme import Scheme, in_moves
 from pgm_narr.tagging.story import NONE, Story
 from pgm_narr.text.books import describe_left_out
 
@@ -71,11 +71,10 @@ def _section(scheme: Scheme, text: str, start: int, end: int, spans: list[dict[s
         for label in scheme.labels
         if (own := [index for index, row in enumerate(rows) if row["label"] == label])
     ]
-    moves = groupby(rows, lambda row: row["move"])
     return {
         "template": "tale.html",
         "key": f"{zlib.crc32(text[start:end].encode(errors='replace')):x}",  # keeps links apart in a notebook
-        "formula": " | ".join(" ".join(row["symbol"] for row in move) for _, move in moves),
+        "formula": in_moves((row["move"], row["symbol"]) for row in rows),
         "rows": rows,
         "rest": text[spans[-1]["end"] : end].rstrip() if spans else text[start:end].strip(),
         "lanes": lanes,

@@ -171,8 +171,7 @@ class Scheme(Spellings, Saveable, saved_as="tagging.Scheme"):
 
     def notation(self, segments: Iterable[Segment]) -> str:
         """A story's formula, with subtypes, and `|` between its moves."""
-        told = (each for each in segments if each.label not in (None, NONE))
-        return " | ".join(" ".join(map(self.symbol, move)) for _, move in groupby(told, lambda each: each.move))
+        return in_moves((each.move, self.symbol(each)) for each in segments if each.label not in (None, NONE))
 
     def symbol(self, told: Any) -> str:
         """The symbol of a segment or a mark, with its subtype and negative form."""
@@ -198,6 +197,11 @@ class Scheme(Spellings, Saveable, saved_as="tagging.Scheme"):
     def __repr__(self) -> str:
         shown = ", ".join(self.labels[:8]) + (", ..." if len(self.labels) > 8 else "")
         return f"Scheme({self.title + ': ' if self.title else ''}{shown})"
+
+
+def in_moves(told: Iterable[tuple[int, str]]) -> str:
+    """The formula of these (move, symbol) pairs."""
+    return " | ".join(" ".join(symbol for _, symbol in move) for _, move in groupby(told, lambda pair: pair[0]))
 
 
 def _fold(spelling: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError
 from pgm_narr.tagging.corrections import Corrections
-from pgm_narr.tagging.scheme import Scheme
+from pgm_narr.tagging.scheme import Scheme, in_moves
 from pgm_narr.tagging.story import Range
 
 if TYPE_CHECKING:
@@ -79,10 +79,7 @@ class Annotation(list[Span], Displayed):
     def formula(self) -> str:
         """The labels' symbols, with `|` between moves and a line to each tale."""
         lines = {
-            number: " | ".join(
-                " ".join(span.symbol or span.label for span in move)
-                for _, move in groupby(tale, lambda span: span.move)
-            )
+            number: in_moves((span.move, span.symbol or span.label) for span in tale)
             for number, tale in groupby(self, lambda span: span.tale)
         }
         return "\n".join(lines.get(number, "") for number in range(1, max([len(self.tales), *lines]) + 1))
