@@ -7,6 +7,7 @@ import pytest
 
 import pgm_narr as pn
 from pgm_narr import propp, tagging
+from pgm_narr.tagging.formats.marked import parse_marked
 
 BOOK = """THE TROLL AND THE BOY
 
@@ -92,6 +93,12 @@ def test_marked_text_and_spans_hold_what_was_found(command, book, tmp_path, form
     for source in (book, tmp_path / name):
         kept = command("tag", source, *FAST, "--given", tmp_path / name, "--threshold", 1, "-f", "json").json
         assert [(span["title"], span["label"]) for span in kept] == [(span["title"], span["label"]) for span in spans]
+
+
+def test_a_given_repetition_and_move_show_in_the_formula(book):
+    text = "{H: He fought the troll.} {H again: He fought it at dusk.} {a move 2: He wanted a wife.}"
+    story = parse_marked(text, "troll", propp.SCHEME)
+    assert propp.Tagger.pretrained("fast").annotate(story.text, given=[story]).formula == "H H again | a"
 
 
 def test_corrections_of_another_text_are_refused(command, book, labelled):

@@ -11,7 +11,7 @@ from pgm_narr.core.errors import InputError
 from pgm_narr.tagging.corrections import Corrections, find_corrections
 from pgm_narr.tagging.formats import read
 from pgm_narr.tagging.formats.annotations import stories_of
-from pgm_narr.tagging.marks import Mark, holding
+from pgm_narr.tagging.marks import Mark, holding, marks_of
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.spans.annotation import Annotation, Span
 from pgm_narr.tagging.story import NONE, Story
@@ -58,16 +58,19 @@ def given_by_tale(corrections: Corrections, text: str, tales: Sequence[Tale]) ->
 
 
 def corrected_spans(annotation: Annotation) -> Iterator[Span]:
-    """The spans in the user's moves, and with the user's subtypes in their symbols."""
+    """The spans in the user's moves, and with the user's subtypes and repetitions in their symbols."""
     told = {
-        (sentence, segment.label): segment
+        (sentence, mark.label): mark
         for tale, story in zip(annotation.tales, stories_of(annotation), strict=True)
-        for segment in story.segments
-        for sentence in holding(tale.sentences, *(tale.start + at for at in segment.marks[0]))
+        for mark in reversed(marks_of(story))
+        for sentence in (
+            [] if mark.continued else holding(tale.sentences, tale.start + mark.start, tale.start + mark.end)
+        )
     }
     moves: dict[int, int] = {}  # each tale's latest
     for span in annotation:
         (sentence,) = holding(annotation.tales[span.tale - 1].sentences, span.anchor, span.anchor + 1)
-        if segment := told.get((sentence, span.label)):
-            moves[span.tale], span = segment.move + 1, replace(span, symbol=annotation.scheme.symbol(segment))
+        if mark := told.get((sentence, span.label)):
+            span = replace(span, symbol=annotation.scheme.symbol(mark) + (" again" if mark.again else ""))
+            moves |= {} if mark.move is None else {span.tale: mark.move + 1}
         yield replace(span, move=moves.get(span.tale, 1))
