@@ -114,7 +114,7 @@ class CorpusRun:
             for error in errors:
                 self._fail(file, error)
             if journal is None:
-                yield records.copy
+                yield partial(list, records)
                 continue
             key += "-failed" * bool(errors)  # so that a resumed run meets the errors again
             if errors or key not in journal:

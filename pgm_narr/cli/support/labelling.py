@@ -104,7 +104,7 @@ class TaleLabeller:
 
     def _records(self, stories: list[Story]) -> list[Any]:
         decoded = iter([] if self.given else self.tagger.decode([story for story in stories if story.segments]))
-        records = []
+        records: list[Any] = []
         for story in stories:
             own = self._segments(story, next(decoded, None)) if story.segments else self._spans(story)
             records += [{"file": story.source, "row": row} for row in own] if self.form == "sentences" else own
