@@ -183,6 +183,14 @@ def test_given_segments_are_sorted_by_doubt_corrected_and_kept(command, moods, t
     assert [row["label"] for row in kept[:4]] == ["Storm", "Storm", "Storm", "Calm"]
 
 
+def test_a_focus_and_columns_with_our_names_go_along_with_given_segments(command, model, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "story,text,focus,name,signal,blur\na,It rained.,,Ann,1,2\na,He left.,left,Bo,2,1\n"
+    )
+    header, _, second = command("tag", tmp_path / "t.csv", "-m", model, "-f", "csv").out.splitlines()
+    assert {("focus", "left"), ("own name", "Bo")} <= {*zip(header.split(","), second.split(","), strict=True)}
+
+
 def test_agree(command, labelled, moods, tmp_path):
     tales = propp.read(labelled)
     tales[0] = tales[0].with_labels(["W", *tales[0].labels[1:]])

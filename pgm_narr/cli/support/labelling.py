@@ -143,6 +143,7 @@ class TaleLabeller:
             marginals = graph.posterior(given=given).marginals.tolist()
             chances = [_chances(graph.labels, *each) for each in zip(marginals, result.labels, strict=True)]
         records = []
+        placed = [name for name in ("focus", "position") if any(getattr(each, name) for each in story.segments)]
         for index, (segment, label, own) in enumerate(zip(story.segments, result.labels, fixed, strict=True)):
             record = {
                 "file": story.source,
@@ -157,8 +158,7 @@ class TaleLabeller:
                 "text": segment.text,
             }
             if segment.text and self.form != "html":  # a table of numbers alone would only be copied
-                theirs = {"focus": segment.focus or None, "position": segment.position}
-                theirs = {key: value for key, value in theirs.items() if value is not None}
+                theirs = {name: getattr(segment, name) for name in placed}
                 record |= beside(_RESULTS, {**theirs, **segment.features, **segment.notes, **own.notes})
             records.append(record)
         return [tale_sections.of_segments(records, story.title or story.id, scheme)] if self.form == "html" else records
