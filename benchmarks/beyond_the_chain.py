@@ -2,13 +2,12 @@
 
 Usage: python benchmarks/beyond_the_chain.py DATA/decoding [thesis thesis_peers chain once]
 
-`thesis_peers` is `thesis` with both solvers, which take up to 40 s for each of its graphs. Times are wall-clock, since
-HiGHS runs in a process of its own.
+`thesis_peers` is `thesis` with both solvers, which take up to 40 s for each of its graphs.
 """
 
-import os
+from timing import timed
 
-os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+# isort: split
 
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from decoding_cases import case_model, drawn_cases, load_cases
-from engine import SOLVER_SECONDS, timed
+from engine import SOLVER_SECONDS
 
 import pgm_narr as pn
 

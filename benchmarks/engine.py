@@ -1,15 +1,14 @@
-"""The engine beside its peers: one thread, one run, through the public calls, after checking that the answers agree.
+"""The engine beside its peers: processor time on one thread, through the public calls, if the answers agree.
 
 Usage: python benchmarks/engine.py DATA/decoding [beam chain lattice solvers long marginals]
 """
 
-import os
+from timing import timed
 
-os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+# isort: split
 
 import resource
 import sys
-import time
 
 import engine_peers as peers
 import numpy as np
@@ -18,16 +17,6 @@ from decoding_cases import case_model, drawn_cases, load_cases
 import pgm_narr as pn
 
 SOLVER_SECONDS = 20
-
-
-def timed(work, repeats=1):
-    """The answer, and the least time of several runs."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        answer = work()
-        times.append(time.perf_counter() - started)
-    return answer, min(times)
 
 
 def race(job, ours, rivals, repeats=7):

@@ -5,12 +5,13 @@ Usage: python benchmarks/learning.py [crf] [em] [gains]
 `gains` asks whether unlabelled stories help. It reads disrpt/eng.erst.gum_dev.conllu in $PGM_NARR_DATA.
 """
 
+from timing import timed
+
+# isort: split
+
 import os
-
-os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
-
 import sys
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +27,7 @@ def race(job, works, repeats, rounds=None):
     times = dict.fromkeys(works, np.inf)
     for _ in range(repeats):
         for name, work in works.items():
-            started = time.process_time()
-            work()
-            times[name] = min(times[name], (time.process_time() - started) / (rounds[name] if rounds else 1))
+            times[name] = min(times[name], timed(work)[1] / (rounds[name] if rounds else 1))
     ours = times.pop("ours")
     rivals = (f"{name} {taken * 1e3:.3g} ms ({taken / ours:.1f}×)" for name, taken in times.items())
     print(f"{job}: ours {ours * 1e3:.3g} ms", *rivals, sep="; ", flush=True)
@@ -121,10 +120,11 @@ def gains_case(job, labels, experts, X, y, labelled):
     """Accuracy on the stories whose labels were hidden."""
     known = [each if number in labelled else None for number, each in enumerate(y)]
     hidden = [number for number in range(len(y)) if number not in labelled]
-    for rounds in 0, 1, 100:
-        model = pn.ProductOfExperts(labels, experts, em_rounds=rounds, restarts=1).fit(X, known)
+    ways = {"known labels alone": {"em_rounds": 0}, "EM, unchecked": {"em_check": False}, "the default": {}}
+    for way, options in ways.items():
+        model, seconds = timed(partial(pn.ProductOfExperts(labels, experts, **options).fit, X, known))
         score = pn.evaluation.accuracy([y[each] for each in hidden], model.predict([X[each] for each in hidden]))
-        print(f"{job}, em_rounds={rounds}: {score}", flush=True)
+        print(f"{job}, {way}: {score} in {seconds:.1f} s", flush=True)
 
 
 def gains():

@@ -8,18 +8,18 @@ new process up to its first answer on the small input, imports and models includ
 its start-up.
 """
 
-import os
+from timing import others_seconds, timed
 
-os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+# isort: split
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 
 import numpy as np
-import psutil
 from workloads import COMMANDS, PYTHON
 
 SCALES, COMMAND_SCALES = (1, 10, 100), (1, 100)
@@ -38,22 +38,11 @@ def run(*arguments, **environment):
         return output.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
 
 
-def others_seconds():
-    """What the processes that this one started have used, such as the one in which HiGHS runs."""
-    own = psutil.Process()
-    return sum(own.cpu_times()[2:4]) + sum(sum(child.cpu_times()[:2]) for child in own.children())
-
-
 def time_call(name):
     _, smallest, workload = PYTHON[name]
     workload(smallest)()
-    times = [time.process_time() + others_seconds()]
-    for scale in SCALES:
-        call = workload(smallest * scale)
-        others, started = others_seconds(), time.process_time()
-        call()
-        times.append(time.process_time() - started + others_seconds() - others)
-    return times
+    cold = time.process_time() + others_seconds()
+    return [cold, *(timed(workload(smallest * scale))[1] for scale in SCALES)]
 
 
 def measure_call(name):

@@ -54,15 +54,15 @@ def query(name, *arguments, counts=True, **options):
     return lambda size: partial(getattr(fitted(counts).compile(rows(size)[0]), name), *arguments, **options)
 
 
-def skip_chain(size, links):
+def skip_chain(size):
     """A story with the chain and the rules, and tables that reward equal labels five positions apart."""
-    starts = np.linspace(0, size - 6, links).astype(int)
+    starts = np.linspace(0, size - 6, size // 10).astype(int)
     tables = [pn.Table([start, start + 5], np.eye(34), name=f"link {start}") for start in starts.tolist()]
     return fitted(False).compile(rows(size)[0]).with_factors(*tables)
 
 
-def with_tables(name, *arguments, links=lambda size: size // 10):
-    return lambda size: partial(getattr(skip_chain(size, links(size)), name), *arguments)
+def with_tables(name, *arguments):
+    return lambda size: partial(getattr(skip_chain(size), name), *arguments)
 
 
 def on_a_chain(size):

@@ -49,7 +49,7 @@ class Expert(Estimator):
     def column(self, story: Any) -> Any:
         """The part of a story's input that this expert reads."""
         if self.on is None:
-            if type(story) is np.ndarray or not isinstance(story, Mapping) or not self.reads_input:
+            if not isinstance(story, Mapping) or not self.reads_input:
                 return story
             if len(story) != 1:
                 raise InputError(f"{self.title}: the input has the columns {list(story)}; choose one with on=")

@@ -10,6 +10,11 @@ def check_size(states: int, labels: int, what: str, advice: str = "") -> None:
     limits.check("AUTOMATON_ARCS", states * labels, f"the number of arcs of {what}", advice)
 
 
+def counting(counted: np.ndarray, cap: int) -> np.ndarray:
+    """Next states that count the labels marked in `counted`, up to `cap`."""
+    return np.minimum(np.arange(cap + 1)[:, None] + counted, cap)
+
+
 def product(
     left: np.ndarray, right: np.ndarray, right_start: int, what: str = "", advice: str = ""
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

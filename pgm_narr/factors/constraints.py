@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.labels import Label
-from pgm_narr.factors.algebra import check_size
+from pgm_narr.factors.algebra import check_size, counting
 from pgm_narr.factors.automaton import Automaton
 
 
@@ -53,24 +53,22 @@ def forbid_transition(previous: Any, following: Any, penalty: float | None = Non
 
 def at_most(label: Any, times: int, penalty: float | None = None, **options: Any) -> Automaton:
     """`label` occurs at most this many times. To cap many labels at once, one `Counts` is far smaller."""
-    group = _group(label)
-    options.setdefault("name", f"at most {times} {_title(group)}")
-    next_state = _counting(len(group), times, options["name"])
+    labels, next_state = _counting(label, times, "at most", options)
     weights = np.zeros(next_state.shape)
     weights[-1, :-1] = breach_score(penalty)
-    return Automaton(next_state, weights, labels=[*group, ...], **options)
+    return Automaton(next_state, weights, labels=labels, **options)
 
 
 def at_least(label: Any, times: int, penalty: float | None = None, **options: Any) -> Automaton:
     """`label` occurs at least this many times; each one missing is a breach."""
-    group = _group(label)
-    options.setdefault("name", f"at least {times} {_title(group)}")
-    next_state = _counting(len(group), times, options["name"])
+    labels, next_state = _counting(label, times, "at least", options)
     final = np.append(np.arange(times, 0, -1) * breach_score(penalty), 0.0)
-    return Automaton(next_state, np.zeros(next_state.shape), final=final, labels=[*group, ...], **options)
+    return Automaton(next_state, np.zeros(next_state.shape), final=final, labels=labels, **options)
 
 
-def _counting(counted: int, cap: int, name: str) -> np.ndarray:
-    """Next states that count the first `counted` labels up to `cap`; the last column is every other label."""
-    check_size(checks.whole(cap, f"{name}: times", least=0) + 1, counted + 1, repr(name))
-    return np.minimum(np.arange(cap + 1)[:, None] + np.append(np.ones(counted, int), 0), cap)
+def _counting(label: Any, times: int, kind: str, options: dict[str, Any]) -> tuple[list[Label], np.ndarray]:
+    """The labels, with every other one last, and next states that count them up to `times`. It names the factor."""
+    group = _group(label)
+    name = options.setdefault("name", f"{kind} {times} {_title(group)}")
+    check_size(checks.whole(times, f"{name}: times", least=0) + 1, len(group) + 1, repr(name))
+    return [*group, ...], counting(np.arange(len(group) + 1) < len(group), times)

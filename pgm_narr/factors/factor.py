@@ -107,9 +107,6 @@ class Factor(Saveable, Immutable):
         """What a grid search can vary, as in `rules__weight`."""
         return {"weight": self.weight}
 
-    def __sklearn_clone__(self) -> Self:
-        return self._changed()
-
     def _check_width(self, labels: Labels | None) -> None:
         # An empty list says nothing of its width.
         if labels is not None and self.n_labels != len(labels) and any(self.score_tables[0].shape):
@@ -144,8 +141,10 @@ class Factor(Saveable, Immutable):
     def _repr(self, detail: str) -> str:
         return f"{self.shape}({self.name!r}, {detail}{'' if self.weight == 1 else f', weight={self.weight:.3g}'})"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: Any = None) -> Self:
         return self._changed()  # the tables are read-only, so copies share them
+
+    __sklearn_clone__ = __deepcopy__
 
 
 def _checked_weight(weight: float, name: str) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from pgm_narr.core import checks, limits
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.labels import Label, Labels
+from pgm_narr.factors.algebra import counting
 from pgm_narr.factors.automaton import Automaton
 from pgm_narr.factors.factor import Factor, take_columns
 from pgm_narr.factors.immutable import frozen
@@ -116,7 +117,7 @@ class Counts(Factor, saved_as="Counts"):
         found = []
         for counted, row in zip(self.counted, self.table, strict=True):
             cap = min(int(np.flatnonzero(row != row[-1]).max(initial=-1)) + 1, length)
-            next_state = np.minimum(np.arange(cap + 1)[:, None] + counted, cap)
+            next_state = counting(counted, cap)
             tables = next_state, np.zeros(next_state.shape), 0, row[: cap + 1]
             found.append(Automaton(*tables, name=self.name, weight=self.weight))
         return found

@@ -14,7 +14,6 @@ from pgm_narr.inference.decoders.viterbi import viterbi
 from pgm_narr.inference.kernels.best_paths import best_paths
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.inference.posteriors.auto import auto
-from pgm_narr.inference.posteriors.exact import by_label
 from pgm_narr.inference.precision import SHARP
 from pgm_narr.lattice import Backbone, Decoding, Lattice
 from pgm_narr.lattice.lattice import check_cells
@@ -57,7 +56,7 @@ def _best(
 def marginals_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
     found = expectations(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
     _check_feasible(found.log_partition)
-    marginals = by_label(found.local)
+    marginals = found.marginals
     stories = [marginals[start:end] for start, end in pairwise(offsets.tolist())]
     for story, lattice in _rounded(backbone, unary, offsets, found.log_partition):
         stories[story] = auto(lattice).marginals
@@ -68,7 +67,7 @@ def _rounded(
     backbone: Backbone, unary: np.ndarray, offsets: np.ndarray, scores: np.ndarray
 ) -> Iterator[tuple[int, Lattice]]:
     """The stories whose sums are large enough to need a second look (see `precision`)."""
-    gain = unary.max(initial=0.0) + backbone.highest
+    gain = unary.max(initial=0.0) + sum(each.weight * each.highest for each in backbone.automata)
     for story in np.flatnonzero(np.abs(scores) + 2 * gain * (np.diff(offsets) + 1) > SHARP).tolist():
         rows = unary[offsets[story] : offsets[story + 1]]
         factors = [Unary(rows / _SCALE, weight=_SCALE), *backbone.automata]

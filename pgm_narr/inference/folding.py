@@ -6,6 +6,7 @@ import numpy as np
 
 from pgm_narr.core import limits
 from pgm_narr.factors import Automaton, Counts, Global
+from pgm_narr.factors.algebra import counting
 from pgm_narr.lattice import Lattice
 
 CHEAP_SEQUENCES = 200_000
@@ -62,9 +63,9 @@ def unfold_counts(lattice: Lattice) -> Lattice:
 def _as_counts(automaton: Automaton, length: int) -> Counts | None:
     weights, cap = automaton.weights, automaton.n_states - 1
     counted = automaton.next_state[0] == 1
-    counting = np.minimum(np.arange(cap + 1)[:, None] + counted, cap)
     each_one = weights[:, counted.argmax()]
-    if automaton.start or not counted.any() or ((automaton.next_state != counting) & (weights > -np.inf)).any():
+    strays = (automaton.next_state != counting(counted, cap)) & (weights > -np.inf)
+    if automaton.start or not counted.any() or strays.any():
         return None
     if weights[:, ~counted].any() or (weights[:, counted] != each_one[:, None]).any():
         return None

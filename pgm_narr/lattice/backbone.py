@@ -46,11 +46,6 @@ class Backbone(Immutable):
             self._machines[remember_label] = Machine(product, weights, final)
         return self._machines[remember_label]
 
-    @property
-    def highest(self) -> float:
-        """A bound on what the composed automata give one position, or the ending."""
-        return sum(each.weight * each.highest for each in self.automata)
-
     @cached_property
     def counters(self) -> Counters:
         return Counters(self.counts, len(self.labels))

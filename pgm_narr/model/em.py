@@ -80,8 +80,7 @@ class _Corpus:
             check_cells(int(np.diff(group.offsets).max()), len(machine.final))
             local = sum((scores[group.rows][:, None, :] for scores in emissions), group.local)
             found = expectations(machine, local, group.offsets, arcs=True)
-            totals[group.stories] = found.log_partition
-            shares[group.rows] = found.local[:, 0] if local.shape[1] == 1 else found.local.sum(axis=1)
+            totals[group.stories], shares[group.rows] = found.log_partition, found.marginals
             for table, states in zip(counts, machine.intersection.members.T, strict=False):
                 np.add.at(table, states, found.arcs)
         return _Expected(totals, shares, counts)

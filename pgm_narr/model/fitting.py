@@ -77,7 +77,7 @@ def _em_loses(
             _fit_on_known_labels(part, trial)
         by_em = fit_by_em(by_em, trial.stories, trial.paths, held, em, quiet=True)[0]
         gains = _hits(fixed | by_em, trial, data) - _hits(fixed | alone, trial, data)
-        lead, differing = lead + gains.sum(), differing + np.count_nonzero(gains)
+        lead, differing = lead + int(gains.sum()), differing + int(np.count_nonzero(gains))
         if abs(lead) > _DECISIVE * math.sqrt(differing):
             break
     if loses := lead < -math.sqrt(differing):

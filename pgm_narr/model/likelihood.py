@@ -137,11 +137,12 @@ def sampled_loss(story: ScoredStory, proposal: np.ndarray, draws: int, random: n
     else:
         agreeing = story.path[None]
     paths = np.concatenate([agreeing, Chain(free).paths(draws, random)])
-    offsets = -free.score_paths(paths)
+    offsets = np.zeros(len(paths))  # less each draw's score under the proposal
     columns = [torch.zeros(len(paths), dtype=torch.float64)] * len(proposal)
     for term in story.terms:
         scores, possible = _path_scores(term, paths)
         columns[term.part] = columns[term.part] + scores
+        offsets -= 0.0 if term.is_late else proposal[term.part] * scores.detach().numpy()
         offsets[~possible] = -np.inf
     if offsets[: len(agreeing)].max() == -np.inf:
         return lambda weights: 0.0

@@ -122,10 +122,11 @@ class Plan:
         return sum(others, first), offsets
 
     def _row_scores(self, stories: list[Any]) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        offsets = np.cumsum([0, *each_story(story_length, stories)])
+        bare = all(map(_is_bare, stories))
+        offsets = np.cumsum([0, *(map(len, stories) if bare else each_story(story_length, stories))])
         tables, shape = {}, (int(offsets[-1]), len(self.labels))
         for name, expert in self.row_experts.items():
-            columns = each_story(expert.column, stories)
+            columns = stories if bare and expert.on is None else each_story(expert.column, stories)
             with naming_stories(columns):
                 scores = expert.score_rows(expert.stack(columns)) if offsets[-1] else np.zeros(shape)
                 tables[name] = checks.log_scores(scores, name, ("positions", "labels"), copy=False)
@@ -153,8 +154,13 @@ def _same(left: Any, right: Any) -> bool:
     return np.array_equal(left, right) if isinstance(left, np.ndarray) else left == right
 
 
+def _is_bare(story: Any) -> bool:
+    """A plain array needs no further look, which on short stories would cost a fifth of their decoding."""
+    return type(story) is np.ndarray and story.ndim > 0 and len(story) <= limits.STORY_LENGTH
+
+
 def story_length(story: Any) -> int:
-    if type(story) is np.ndarray and story.ndim and len(story) <= limits.STORY_LENGTH:
+    if _is_bare(story):
         return len(story)
     columns = story if isinstance(story, Mapping) else {"": story}
     try:

@@ -24,6 +24,7 @@ from pgm_narr.model import em, fitting
 from pgm_narr.model.plan import Answer, Part, Plan, each_story, story_length
 
 Stories = Iterable[Any]
+EachGiven = Sequence[Given | None] | None  # what is fixed in each story
 
 
 class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
@@ -127,9 +128,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         """Each story's factor graph in turn. It is faster than `compile`, as all rows are scored together."""
         return self._plan().graphs(_listed(X))
 
-    def _ask(
-        self, query: Callable[[FactorGraph], Answer], X: Stories, given: Sequence[Given | None] | None
-    ) -> list[Answer]:
+    def _ask(self, query: Callable[[FactorGraph], Answer], X: Stories, given: EachGiven) -> list[Answer]:
         stories = _listed(X)
         if given is not None and len(given) != len(stories):
             raise InputError(f"given must have one entry for each of the {len(stories)} stories, not {len(given)}")
@@ -137,58 +136,38 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
         return each_story(lambda pair: query(pair[0].given(pair[1])), pairs)
 
     def decode(
-        self,
-        X: Stories,
-        method: inference.Method | None = None,
-        *,
-        given: Sequence[Given | None] | None = None,
-        **options: Any,
+        self, X: Stories, method: inference.Method | None = None, *, given: EachGiven = None, **options: Any
     ) -> list[Decoding]:
         """A result for each story, by `method` or by the model's own decoder. `given` fixes labels, story by story."""
         if method is None:
             method, options = self.decoder, (self.decoder_options or {}) | options
-        stories = _listed(X)
         batchable = method in ("auto", "viterbi") and given is None and not options
         if batchable and (plan := self._plan()).can_batch:
-            return viterbi_batch(plan.backbone, *plan.batch(stories))
-        return self._ask(lambda graph: graph.decode(method, **options), stories, given)
+            return viterbi_batch(plan.backbone, *plan.batch(_listed(X)))
+        return self._ask(lambda graph: graph.decode(method, **options), X, given)
 
-    def predict(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[list[Label]]:
+    def predict(self, X: Stories, *, given: EachGiven = None) -> list[list[Label]]:
         batchable = self.decoder in ("auto", "viterbi") and given is None and not self.decoder_options
         if batchable and (plan := self._plan()).can_batch:
             return Predictions(labels_batch(plan.backbone, *plan.batch(_listed(X))))
         return Predictions(result.labels for result in self.decode(X, given=given))
 
-    def predict_marginals(self, X: Stories, *, given: Sequence[Given | None] | None = None) -> list[np.ndarray]:
+    def predict_marginals(self, X: Stories, *, given: EachGiven = None) -> list[np.ndarray]:
         """Positions × labels for each story. `posterior` also says whether they are exact."""
-        stories = _listed(X)
         if given is None and (plan := self._plan()).can_batch:
-            return Predictions(marginals_batch(plan.backbone, *plan.batch(stories)))
-        return Predictions(each.marginals for each in self.posterior(stories, given=given))
+            return Predictions(marginals_batch(plan.backbone, *plan.batch(_listed(X))))
+        return Predictions(each.marginals for each in self.posterior(X, given=given))
 
     def posterior(
-        self,
-        X: Stories,
-        method: inference.Method = "auto",
-        *,
-        given: Sequence[Given | None] | None = None,
-        **options: Any,
+        self, X: Stories, method: inference.Method = "auto", *, given: EachGiven = None, **options: Any
     ) -> list[Posterior]:
         return self._ask(lambda graph: graph.posterior(method, **options), X, given)
 
-    def top_k(
-        self, X: Stories, k: int, *, given: Sequence[Given | None] | None = None, **options: Any
-    ) -> list[list[Decoding]]:
+    def top_k(self, X: Stories, k: int, *, given: EachGiven = None, **options: Any) -> list[list[Decoding]]:
         return self._ask(lambda graph: graph.top_k(k, **options), X, given)
 
     def sample(
-        self,
-        X: Stories,
-        n: int = 1,
-        seed: int | None = 0,
-        *,
-        given: Sequence[Given | None] | None = None,
-        **options: Any,
+        self, X: Stories, n: int = 1, seed: int | None = 0, *, given: EachGiven = None, **options: Any
     ) -> list[Samples]:
         return self._ask(lambda graph: graph.sample(n, seed, **options), X, given)
 

@@ -105,7 +105,7 @@ def states_in(node):
         yield from states_in(child)
 
 
-@pytest.mark.parametrize("name", ["model_files/thesis", "model_files/fixed", "bayesnet/format1", None])
+@pytest.mark.parametrize("name", ["io/format1/thesis", "io/format1/fixed", "bayesnet/format1", None])
 def test_any_missing_field_is_found_on_loading(name, tmp_path):
     source = Path(__file__).parents[1] / f"{name}.pgm" if name else tmp_path / "new.pgm"
     if not name:

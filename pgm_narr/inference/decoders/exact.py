@@ -23,9 +23,10 @@ class _Stage(NamedTuple):
     passes: int  # of coordinate descent on the bound
     steps: int  # of subgradient descent, after those
     width: int  # of the sweep that follows
+    least_gap: float = 0.0  # under this, the sweep alone is quicker
 
 
-_WHOLE = (_Stage(0, 0, 16), _Stage(2, 0, 128), _Stage(4, 0, 512), _Stage(20, 20, 2048))
+_WHOLE = (_Stage(0, 0, 16), _Stage(2, 0, 128, least_gap=8.0), _Stage(4, 0, 512), _Stage(20, 20, 2048))
 _PART, _STUBBORN = _Stage(4, 0, 6000), _Stage(10, 40, 2048)
 _SCOUT, _SCOUT_EVERY = 64, 16  # a narrow sweep, now and then, finds better sequences to prune against
 _SOFTNESS, _NEAR_TIE = 0.2, 0.1  # differences in score that leave a label, and a count, in doubt
@@ -102,8 +103,8 @@ class _Tree:
 
     def _tighten(self, lookahead: Lookahead, stage: _Stage) -> float:
         search = self.search
-        passes = lookahead.tighten(search.floor - search.leaf_bound, stage.passes, stage.steps, search.spent)
-        search.nodes += self.lattice.length * passes
+        if (target := search.floor - search.leaf_bound) + stage.least_gap < lookahead.bound:
+            search.nodes += self.lattice.length * lookahead.tighten(target, stage.passes, stage.steps, search.spent)
         return search.with_leaves(lookahead.bound)
 
     def _sweep(self, lookahead: Lookahead, width: int, whole: bool = False) -> float:

@@ -23,6 +23,11 @@ class Expectations(NamedTuple):
     arcs: np.ndarray  # states × labels: expected uses over all stories, if asked for
     final: np.ndarray  # states: expected endings over all stories
 
+    @property
+    def marginals(self) -> np.ndarray:
+        """Positions × labels, summed over the contexts."""
+        return self.local[:, 0] if self.local.shape[1] == 1 else np.minimum(self.local.sum(axis=1), 1.0)
+
 
 class _Scaled(NamedTuple):
     """Scores as probabilities, each table or position divided by its largest."""

@@ -52,9 +52,4 @@ def forward_backward(lattice: Lattice, local: np.ndarray) -> Posterior:
     if (log_sum := float(found.log_partition[0])) == -np.inf:
         raise lattice.infeasible()
     score = sum(map(expected, found[1:], (lowered, lattice.weights, lattice.final)))
-    return Posterior(lattice.labels, by_label(found.local), log_sum + float(peaks.sum()), max(log_sum - score, 0.0))
-
-
-def by_label(local_marginals: np.ndarray) -> np.ndarray:
-    """Positions × labels, summed over the contexts."""
-    return local_marginals[:, 0] if local_marginals.shape[1] == 1 else np.minimum(local_marginals.sum(axis=1), 1.0)
+    return Posterior(lattice.labels, found.marginals, log_sum + float(peaks.sum()), max(log_sum - score, 0.0))

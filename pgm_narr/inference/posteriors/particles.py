@@ -19,7 +19,7 @@ from pgm_narr.inference.kernels.messages import SUMMED
 from pgm_narr.inference.precision import settled_posterior
 from pgm_narr.inference.propagation import Messages
 from pgm_narr.inference.search import memories
-from pgm_narr.inference.search.lookahead import leaf_bound
+from pgm_narr.inference.search.lookahead import leaf_bound, with_loans
 from pgm_narr.inference.search.prefixes import Prefixes
 from pgm_narr.lattice import Lattice, Posterior, Samples
 
@@ -67,7 +67,7 @@ def _guide(lattice: Lattice) -> _Guide:
     counts = np.zeros((lattice.length + 1, *lattice.counters.table.shape))
     for round_ in range(_ROUNDS if lattice.counts or lattice.tables else 0):
         local, lent = lattice.local + messages.total()[:, None], messages.by_tables
-        beliefs = np.log(np.maximum(expectations(lattice.machine, local).local.sum(axis=1), 1e-300))
+        beliefs = np.log(np.maximum(expectations(lattice.machine, local).marginals, 1e-300))
         by_tables, by_counters = messages.listen(beliefs)
         messages.move(by_tables, _TRUST * np.clip(by_counters, -10, 10), 1 / (1 + round_ / 2))
         counts = messages.count_futures
@@ -75,8 +75,7 @@ def _guide(lattice: Lattice) -> _Guide:
     def averaged(level: np.ndarray, end: int) -> np.ndarray:
         return np.logaddexp.reduce(level + beliefs[lattice.ends.position[end]], axis=-1)
 
-    borrowed = lattice.local.copy()
-    np.add.at(borrowed, lattice.ends.position, lent[:, None])
+    borrowed = with_loans(lattice.local, lattice.ends.position, lent)
     gains = memories.gains(lattice, lent, averaged)
     return _Guide(borrowed, gains, memories.layout(lattice), log_futures(lattice.machine, local)[1], counts)
 

@@ -61,12 +61,12 @@ class Lookahead:
 
     def borrowed(self) -> np.ndarray:
         """The local scores with the tables' loans."""
-        return _with_loans(self.local, self.ends.position, self.lent) if len(self.lent) else self.local
+        return with_loans(self.local, self.ends.position, self.lent) if len(self.lent) else self.local
 
     def _evaluate(self, is_bound: bool = True) -> None:
         local, counters, multipliers = self.local, self.counters, self._multipliers
         if len(self._lent):
-            local = frozen(_with_loans(local, self.ends.position, self._lent))
+            local = frozen(with_loans(local, self.ends.position, self._lent))
         if len(counters):
             local = frozen(_charged(local, multipliers, counters.label_starts, counters.of_label))
         completions, self.path = best_path(self.machine, local, self.live)
@@ -138,7 +138,7 @@ def leaf_bound(lattice: Lattice) -> float:
 
 
 @kernel
-def _with_loans(local: np.ndarray, positions: np.ndarray, lent: np.ndarray) -> np.ndarray:
+def with_loans(local: np.ndarray, positions: np.ndarray, lent: np.ndarray) -> np.ndarray:
     more = local.copy()
     for end, t in enumerate(positions):
         for context in range(local.shape[1]):

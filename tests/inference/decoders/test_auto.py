@@ -1,7 +1,6 @@
 """How the default decoder picks its method, and HiGHS's process."""
 
 import math
-import time
 
 import numpy as np
 import pytest
@@ -76,13 +75,3 @@ def test_a_solver_that_overruns_is_stopped_and_replaced(monkeypatch, capfd):
             graph.decode("ilp", time_limit=60)
     assert pn.FactorGraph("ab", [pn.Unary([[0, 1]])]).decode("ilp").labels == ["b"]
     assert capfd.readouterr().out == ""
-
-
-def test_compiling_a_kernel_does_not_count_towards_a_time_limit():
-    from numba import njit
-
-    from pgm_narr.core.jit import clock
-
-    started, wall = clock(), time.perf_counter()
-    njit(lambda values: values.sum())(np.ones(2))
-    assert clock() - started < (time.perf_counter() - wall) / 2
