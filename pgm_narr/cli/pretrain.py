@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,18 +35,20 @@ def pretrain(
     check_output(output, [])
     own = None if encoder is None else [Encoder(encoder, layer=layer, precision="auto")]
     tagger = Tagger(preset=str(preset or Preset.default), encoders=own)
-    corpus = pretraining.Corpus.of_books() if (encoder is None if books is None else books) else pretraining.Corpus.of()
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    books = encoder is None if books is None else books
+    corpus = pretraining.Corpus.of_books(tagger.recipe()) if books else pretraining.Corpus.of()
+    checkpoints = output.with_name(f"{output.name}.checkpoints")
+    checkpoints.mkdir(exist_ok=True)
     model = pretraining.pretrain(
         tagger.recipe(),
         corpus,
         pretraining.PASSES[tagger.preset],
-        checkpoint,
+        checkpoints,
         lambda steps: track(steps, "Training", console=Console(stderr=True)),
     )
     tagger = tagger.with_text_model(model)
     tagger.save(output)
-    checkpoint.unlink()
+    shutil.rmtree(checkpoints)
     sections: dict[str, Any] = {"Held-out segments": evaluate_fitted, "Held-out whole tales": evaluate_fitted_spans}
     scored = {name: [score(tagger, corpus.dev).summary()] for name, score in sections.items() if corpus.dev}
     emit_report(scored, format, None)

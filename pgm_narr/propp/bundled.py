@@ -15,6 +15,11 @@ def bundled_tales() -> list[Story]:
     return [story for path in sorted((FOLDER / "tales").glob("*.txt")) for story in read_marked(path, SCHEME)]
 
 
+def translated_tales() -> list[Story]:
+    """Some of the books' training tales, model-translated with their marks."""
+    return [story for path in sorted((FOLDER / "translated").glob("*.txt")) for story in read_marked(path, SCHEME)]
+
+
 def bundled_examples() -> list[Story]:
     """Unconnected sentences that show each function and its subtypes; a story holds one file of them."""
     paths = sorted((FOLDER / "examples").glob("*.txt"))

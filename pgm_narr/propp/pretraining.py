@@ -15,6 +15,7 @@ from pgm_narr.propp import bundled
 from pgm_narr.propp.labelled_books import labelled_tales
 from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.tagging.emission.lessons import Lesson, schedule, segment_lesson, whole_lesson
+from pgm_narr.tagging.emission.probe import Probe
 from pgm_narr.tagging.emission.recipes import RECIPES, Recipe
 from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
 from pgm_narr.tagging.story import Story, whole_tales
@@ -23,16 +24,21 @@ from pgm_narr.tagging.teaching import HEAD_RATE, calibrated, step_size, told_lab
 from pgm_narr.tagging.text_model import TextModel
 from pgm_narr.text import Encoder
 
-PASSES = {"default": 3, "fast": 4, "multilingual": 1}
+PASSES = {"default": (3, 0), "fast": (4, 0.6), "multilingual": (1, 1.2)}  # over the tales, in each stage
 _HELD_OUT = 6  # one part in this many; of the bundled tales, that is the last writer
 _EXAMPLES_TO_A_STORY = 14
 _EXEMPLAR_TALES = 120
+SECOND_RATE = 0.5  # of the first stage's
+_MODERN_PASSES, _LEAST_KEPT = 4, 0.5
+
+Lessons = list[tuple[Lesson, float]]  # each with how often it is read
 
 
 class Corpus(NamedTuple):
     tales: list[Story]
     dev: list[Story]  # for calibration and the threshold
-    modern: Sequence[Story] = ()  # model-written tales, read once beside the books
+    modern: Sequence[Story] = ()  # model-written tales, read beside the books
+    translated: Sequence[Story] = ()
 
     @classmethod
     def of(cls, tales: list[Story] | None = None) -> "Corpus":
@@ -42,37 +48,76 @@ class Corpus(NamedTuple):
         return cls(tales[:kept], tales[kept:])
 
     @classmethod
-    def of_books(cls, folder: PathLike | None = None) -> "Corpus":
-        return cls(labelled_tales("train", folder), labelled_tales("dev", folder), cls.of().tales)
+    def of_books(cls, recipe: Recipe, folder: PathLike | None = None) -> "Corpus":
+        translated = () if recipe.english_only else bundled.translated_tales()
+        return cls(labelled_tales("train", folder), labelled_tales("dev", folder), cls.of().tales, translated)
 
 
 def pretrain(
-    recipe: Recipe, corpus: Corpus, passes: int = 3, checkpoint: Path | None = None, progress: Progress = iter
+    recipe: Recipe, corpus: Corpus, passes: tuple[float, float] = PASSES["default"], checkpoints: Path | None = None, progress: Progress = iter
 ) -> TextModel:
+    """`checkpoints` is a folder, from which a run that was stopped goes on."""
     scorer = TokenScorer.untrained(recipe, len(SCHEME.labels))
-    return finished(scorer.trained(steps(corpus, passes), HEAD_RATE, 1.0, checkpoint, progress), corpus)
+    stages = [(first_stage(corpus, passes[0]), 1.0)]
+    if corpus.modern and passes[1]:
+        stages.append((second_stage(corpus, passes[1]), SECOND_RATE))
+    for number, (lessons, share) in enumerate(stages, 1):
+        checkpoint = checkpoints and checkpoints / f"stage-{number}.pt"
+        scorer = scorer.trained(schedule(lessons, step_size(lessons)), share * HEAD_RATE, share, checkpoint, progress)
+    return finished(scorer, corpus)
 
 
-def steps(corpus: Corpus, passes: int) -> list[list[Lesson]]:
+def first_stage(corpus: Corpus, passes: float) -> Lessons:
     """The tales whole, pass after pass; and once each, what teaches modern prose and given segments."""
-    once = [whole_lesson(story, SCHEME.labels) for story in corpus.modern]
-    once += [segment_lesson(story, SCHEME.labels) for story in [*corpus.modern, *_examples(), *corpus.tales[::2]]]
-    lessons = [(whole_lesson(story, SCHEME.labels), passes) for story in corpus.tales] + [(each, 1) for each in once]
-    return schedule(lessons, step_size(lessons))
+    examples = _examples(np.random.default_rng(0))
+    segments = _segments([*corpus.modern, *examples, *corpus.tales[::2]])
+    return _whole(corpus.tales, passes) + _whole(corpus.modern, 1) + segments
 
 
-def _examples() -> list[Story]:
+def second_stage(corpus: Corpus, passes: float) -> Lessons:
+    """Given segments, modern prose and other languages, which the books outweigh in the first."""
+    random = np.random.default_rng(1)
+    stories = [*corpus.tales, *list(corpus.modern) * _MODERN_PASSES, *corpus.translated]
+    thinned = [_thinned(story, random) for story in stories]
+    examples = [story for _ in range(_MODERN_PASSES) for story in _examples(random)]
+    whole = _whole(corpus.tales, passes) + _whole(corpus.modern, 1.5) + _whole(corpus.translated, 3)
+    return whole + _segments([*thinned, *examples])
+
+
+def _whole(stories: Sequence[Story], passes: float) -> Lessons:
+    return [(whole_lesson(story, SCHEME.labels), passes) for story in stories]
+
+
+def _segments(stories: Sequence[Story]) -> Lessons:
+    return [(segment_lesson(story, SCHEME.labels), 1) for story in stories]
+
+
+def _thinned(story: Story, random: np.random.Generator) -> Story:
+    """Without some of its segments: others mark fewer functions, and a tale met again is not known by heart."""
+    share = random.uniform(_LEAST_KEPT, 1)
+    return Story(story.id, [segment for segment in story.segments if random.random() < share])
+
+
+def _examples(random: np.random.Generator) -> list[Story]:
     """The example sentences, dealt out to stories in Propp's order."""
     segments = [segment for story in bundled.bundled_examples() for segment in story.segments]
-    dealt = [segments[index] for index in np.random.default_rng(0).permutation(len(segments))]
+    dealt = [segments[index] for index in random.permutation(len(segments))]
     hands = [dealt[first : first + _EXAMPLES_TO_A_STORY] for first in range(0, len(dealt), _EXAMPLES_TO_A_STORY)]
     return [Story("examples", sorted(hand, key=lambda each: SCHEME.labels.index(each.label or ""))) for hand in hands]
 
 
 def finished(scorer: TokenScorer, corpus: Corpus) -> TextModel:
     """The trained scorer with the other experts' tables, and its calibration."""
-    learned = tuple(each for story in [*corpus.tales, *corpus.modern] for each in fingerprints(story))
-    model = TextModel(SCHEME, scorer, list(map(told_labels, corpus.tales)), knows_none=True, pretrained_on=learned)
+    stories = [*corpus.tales, *corpus.modern, *corpus.translated]
+    segments = [lesson for lesson, _ in _segments([*stories, *_examples(np.random.default_rng(0))])]
+    model = TextModel(
+        SCHEME,
+        scorer,
+        list(map(told_labels, corpus.tales)),
+        knows_none=True,
+        pretrained_on=tuple(each for story in stories for each in fingerprints(story)),
+        probe=Probe.fitted(scorer.encoder.recipe, segments, len(SCHEME.labels)),
+    )
     sample = corpus.tales[:: -(-len(corpus.tales) // _EXEMPLAR_TALES)]
     model = with_exemplars(model, [segment_lesson(story, SCHEME.labels) for story in sample])
     return replace(model, calibration=calibrated(Tagger().with_text_model(model), corpus.dev))

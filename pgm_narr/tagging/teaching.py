@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm_narr.core.folds import make_folds
 from pgm_narr.tagging.emission.lessons import Lesson, schedule, segment_lesson, whole_lesson
+from pgm_narr.tagging.emission.probe import Probe
 from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
 from pgm_narr.tagging.scoring import matches
 from pgm_narr.tagging.spans.calibration import Calibration, Outcomes, features
@@ -38,9 +39,13 @@ def taught(
     else:
         by_story = [[each, whole[number]] if number in whole else [each] for number, each in enumerate(segments)]
         scorer = _nudged(model.scorer, by_story, progress)
+    probe = model.probe
+    if not model.scorer.head and not may_be_none:
+        probe = Probe.fitted(scorer.encoder.recipe, segments, len(labels))
     model = replace(
         model,
         scorer=scorer,
+        probe=probe,
         sequences=[*model.sequences, *map(told_labels, stories)],
         corrections=model.corrections | dict(pair for each in whole.values() for pair in _corrections(each)),
         knows_none=model.knows_none or may_be_none or bool(whole),

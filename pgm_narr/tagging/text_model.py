@@ -15,6 +15,7 @@ from pgm_narr.experts import KNN, Cardinality, Expert, MarkovChain, Scores
 from pgm_narr.factors import Automaton, Unary
 from pgm_narr.model import ProductOfExperts
 from pgm_narr.tagging.emission.lessons import Lesson, Target, segment_targets
+from pgm_narr.tagging.emission.probe import Probe
 from pgm_narr.tagging.emission.scorer import TokenScorer
 from pgm_narr.tagging.emission.scores import TokenScores
 from pgm_narr.tagging.scheme import Scheme
@@ -28,7 +29,7 @@ from pgm_narr.text.experts import log_shares
 from pgm_narr.text.language import require_english
 from pgm_narr.text.sentences import read_sentences
 
-WEIGHTS = {"words": 1.0, "correction": 1.0, "markov": 0.6, "knn": 0.2, "rules": 0.1, "cardinality": 0.1}
+WEIGHTS = {"words": 1.0, "correction": 1.0, "markov": 0.7, "knn": 0.2, "rules": 0.1, "cardinality": 0.1}
 _NEIGHBOURS = 25
 _PAIR_EXAMPLES = 20
 _CERTAIN = 12.0  # in log odds
@@ -49,6 +50,7 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
     knows_none: bool = False  # it has seen text without a label
     segments_may_be_none: bool = False
     pretrained_on: tuple[int, ...] = ()  # the stories' fingerprints
+    probe: Probe | None = None
 
     def experts(self, names: Collection[str]) -> list[Any]:
         """The named ones. Those that score positions find their tables among the columns."""
@@ -80,6 +82,10 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
     def _neighbours(self, scores: TokenScores, targets: Sequence[Target]) -> np.ndarray:
         return self._knn.score_rows(scores.vectors(targets)) + np.log(len(self.scheme.labels))
 
+    def _shares(self, odds: np.ndarray, lesson: Lesson) -> np.ndarray:
+        """Of targets that each have one label."""
+        return log_shares(odds if self.probe is None else self.probe.beside(odds, lesson))
+
     def check_language(self, text: str, place: str) -> None:
         if self.scorer.encoder.recipe.english_only:
             require_english(text, place)
@@ -95,7 +101,7 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
                 Lesson(sentences, given=not self.segments_may_be_none), "knn" in wanted, keep=True
             )
             odds = scores.by_target(targets)
-            columns["words"] = odds if self.segments_may_be_none else log_shares(odds)
+            columns["words"] = odds if self.segments_may_be_none else self._shares(odds, Lesson(sentences, targets))
             if "knn" in wanted:
                 columns["knn"] = self._neighbours(scores, targets)
         return columns
@@ -112,7 +118,7 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
         if "words" not in wanted:
             odds = np.full(odds.shape, np.log(np.exp(odds).clip(max=1).mean()))
         elif not self.knows_none:  # so every sentence has one label
-            odds = log_shares(odds) + _CERTAIN
+            odds = self._shares(odds, Lesson(texts, list(map(Target, range(len(texts)))))) + _CERTAIN
         corrected = self._corrected(texts, odds) if "correction" in wanted else odds
         likely = corrected if self.knows_none and "words" in wanted else np.full(odds.shape, -np.inf)
         phrases = Phrases(sentences, scores, likely, anchors, _numbered(request, self.scheme))

@@ -188,7 +188,7 @@ def test_pretraining_on_an_encoder_in_a_folder(tmp_path, monkeypatch, capsys):
     for fitted in (pn.load(tmp_path / "tiny.pgm"), Tagger(encoders=[folder]).fit(own_tales(1))):
         assert fitted.text_model_.scorer.encoder.recipe.encoder.name == str(folder)
         assert fitted.predict(own_tales(1)) == [["alpha", "A", "T"]]
-    assert not list(tmp_path.glob("*.checkpoint"))
+    assert not list(tmp_path.glob("*.checkpoints"))
 
 
 def test_each_gold_function_is_matched_once():

@@ -55,7 +55,7 @@ class Head(nn.Module):
         chances = log_sums(nearby, sentence_of, count).sigmoid()
         before = (chances.cumsum(0) - chances).detach()
         after = (chances.sum(0).detach() - before - chances.detach()).clamp(min=0)
-        pooled = [_pool(features, sentence_of, count, "mean"), _pool(features, sentence_of, count, "amax") / 3]
+        pooled = [pool(features, sentence_of, count, "mean"), pool(features, sentence_of, count, "amax") / 3]
         inputs = [self.dropout(torch.cat(pooled, 1)), 3 * chances.sqrt(), before.log1p(), after.log1p()]
         summary = functional.gelu(self.summary(torch.cat([*inputs, _places(count, given).to(vectors.device)], 1)))
         story = self.dropout(self.story(self.dropout(summary))[0])
@@ -65,11 +65,11 @@ class Head(nn.Module):
 
 def log_sums(scores: torch.Tensor, groups: torch.Tensor, count: int) -> torch.Tensor:
     """For each group of rows, the log of the sum of their exponentials. No group is empty."""
-    peaks = _pool(scores.detach(), groups, count, "amax")
+    peaks = pool(scores.detach(), groups, count, "amax")
     return torch.zeros_like(peaks).index_add(0, groups, (scores - peaks[groups]).exp()).log() + peaks
 
 
-def _pool(rows: torch.Tensor, groups: torch.Tensor, count: int, how: str) -> torch.Tensor:
+def pool(rows: torch.Tensor, groups: torch.Tensor, count: int, how: str) -> torch.Tensor:
     empty = rows.new_zeros(count, rows.shape[1])
     return empty.scatter_reduce(0, groups[:, None].expand_as(rows), rows, how, include_self=False)
 

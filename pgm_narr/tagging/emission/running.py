@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
 from pgm_narr.core.devices import seeded
-from pgm_narr.tagging.emission.head import Head
+from pgm_narr.tagging.emission.head import Head, pool
 from pgm_narr.tagging.emission.lessons import Lesson
 from pgm_narr.tagging.emission.losses import lesson_loss
 from pgm_narr.tagging.emission.scorer import AdaptedEncoder, Progress, TokenScorer
@@ -20,7 +21,7 @@ from pgm_narr.text.adapters import Adapters
 from pgm_narr.text.training import to_arrays, train
 
 _LOSS_SCALE = 100.0  # about the loss of a tale
-_KEPT_RUNS = 64
+_KEPT_RUNS = 128
 
 Encoded = tuple[Tokenised, torch.Tensor]
 
@@ -120,3 +121,12 @@ def _prepare(head: Head, scorer: TokenScorer, lessons: Sequence[Lesson]) -> None
     samples = [_encoded(scorer.encoder, lesson.sentences[:40])[1] for lesson in lessons]
     targets = sum(target.sentence < 40 for lesson in lessons for target in lesson.targets)
     head.prepare(torch.cat(samples), (targets + 1) / scorer.n_labels / sum(map(len, samples)))
+
+
+def pooled(encoder: AdaptedEncoder, lesson: Lesson) -> np.ndarray:
+    """For each target, the mean vector of its own tokens beside that of its sentence's."""
+    tokens, vectors = _kept(encoder, lesson.sentences)
+    rows, owners = tokens.groups(lesson.targets)
+    own = pool(vectors[rows].float(), owners, len(lesson.targets), "mean")
+    whole = pool(vectors.float(), tokens.sentence_of, len(lesson.sentences), "mean")
+    return torch.cat([own, whole[[each.sentence for each in lesson.targets]]], 1).cpu().numpy()
