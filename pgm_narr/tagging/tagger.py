@@ -1,6 +1,6 @@
 """The tagger: one product of experts, which labels a story's segments and finds the labels in plain text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -251,11 +251,13 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
             self._check_reads_text()
             request = Request(story, Tale("", 0, len(story)))
             return self.text_model_.prepare(request, self.model_, self._phrase_columns).graph
-        return self._graph(*self.inputs([story]))
+        return next(self._graphs([story]))
 
-    def _graph(self, columns: dict[str, Any]) -> "FactorGraph":
-        may_be_none = self.text_model_ is not None and self.text_model_.segments_may_be_none
-        return with_none(self.model_, columns) if may_be_none else self.model_.compile(columns)
+    def _graphs(self, stories: Iterable[Story]) -> "Iterator[FactorGraph]":
+        inputs = self.inputs(stories)
+        if self.text_model_ is not None and self.text_model_.segments_may_be_none:
+            return (with_none(self.model_, columns) for columns in inputs)
+        return self.model_.graphs(inputs)
 
     def decode(self, stories: Iterable[Story], method: Any = None, **options: Any) -> "list[Decoding]":
         """Each story's labels with their score and bound, by the tagger's decoder or by `method`."""
@@ -263,10 +265,10 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         if method is None:
             method = self.decoder or ("mbr" if self.experts is None else "auto")
             options = {**(self.decoder_options or {}), **options}
-        results = []
-        for story, columns in zip(stories, self.inputs(stories), strict=True):
+        results, graphs = [], self._graphs(stories)
+        for story in stories:
             with located(story.place()):
-                results.append(self._graph(columns).decode(method, **options))
+                results.append(next(graphs).decode(method, **options))
         return results
 
     def predict(self, stories: Iterable[Story]) -> list[list[str]]:
@@ -275,7 +277,7 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
 
     def predict_marginals(self, stories: Iterable[Story]) -> list[np.ndarray]:
         """Segments × labels for each story. NONE is the last, if the tagger learned from segments that have it."""
-        return [self._graph(columns).posterior().marginals for columns in self.inputs(stories)]
+        return [graph.posterior().marginals for graph in self._graphs(stories)]
 
     def score(self, stories: Iterable[Story], y: StoryLabels | None = None) -> float:
         """Accuracy over the labelled segments."""

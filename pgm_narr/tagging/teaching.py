@@ -19,7 +19,7 @@ HEAD_RATE = 1.5e-3
 _LARGEST_STEP = 9000  # characters
 _BUDGET = 1_000_000  # characters that the adapters see in a fit, unless one pass is more
 _MOST_PASSES, _LEAST_STEPS, _WANTED_STEPS = 6, 60, 400
-_LEAST_CANDIDATE = 0.02  # a probability; spans below it are never reported, so they take no part in calibration
+_LEAST_CANDIDATE = 0.08  # a probability; spans below it are never reported, so they take no part in calibration
 _FOLDS, _LEAST_GAIN, _UNTESTED_SHARE = 3, 0.05, 0.2
 _GENTLE_PASSES, _GENTLE_SHARE = 2, 0.2  # for a model that knows the scheme already
 

@@ -263,10 +263,21 @@ def test_an_experts_scores_are_never_shifted_on_a_guess(tagger):
     assert tagger.with_factors(sharing).annotate(TALE).labels == tagger.annotate(TALE).labels
 
 
+def test_each_factor_of_an_expert_that_gives_shares_is_read_so(tagger):
+    class Twice(pn.Expert):
+        on, gives_shares = "text", True
+
+        def factor(self, x):
+            return [pn.Unary(Flat(1).score_rows(x))] * 2
+
+    assert tagger.with_factors(Twice()).annotate(TALE).labels == tagger.annotate(TALE).labels
+
+
 def test_what_is_given_stays(tagger, annotation):
     first, second = annotation.tales[0].sentences[:2]
     spans = tagger.annotate(TALE, given=[(*first, "U"), (*first, "Villainy"), (*second, "none")])
-    assert sorted((each.label, each.probability) for each in spans if each.start < second[1]) == [("A", 1), ("U", 1)]
+    assert [(each.label, each.probability) for each in spans if each.start < second[1]] == [("U", 1), ("A", 1)]
+    assert tagger.annotate(TALE, given=[(*first, "A"), (*first, "U")]).labels[:2] == ["A", "U"]
     assert spans[-1].label == annotation[-1].label
     assert tagger.annotate(TALE, given=annotation, threshold=1).labels == annotation.labels
     for wrong, message in [
@@ -311,6 +322,23 @@ def test_an_english_model_refuses_another_language(tagger):
     for call in (lambda: tagger.annotate(GERMAN), lambda: tagger.predict([Story("s", [Segment(GERMAN)])])):
         with pytest.raises(pn.InputError, match=r"'de'.*multilingual"):
             call()
+
+
+RUSSIAN = (
+    "Жил-был бедный рыбак, и была у него дочь. Раз ночью прилетел змей и унёс девушку. "
+    "Тогда отправился в путь молодой кузнец. Стал он биться со змеем. Отрубил он змею голову. "
+    "Потом женился он на девушке, и стали они жить-поживать."
+)
+
+
+@pytest.mark.parametrize("text", [GERMAN, RUSSIAN])
+def test_the_multilingual_preset_finds_the_plot(text):
+    assert {"A", "depart", "I", "W"} <= set(Tagger.pretrained("multilingual").annotate(text).labels)
+
+
+def test_the_translations_keep_the_labels_of_training_tales():
+    originals = {each.id: sorted(each.labels) for each in propp.labelled_tales("train", data_folder("tales"))}
+    assert all(each.is_whole and sorted(each.labels) == originals[each.id] for each in bundled.translated_tales())
 
 
 def test_the_pretraining_tales_are_not_scored(tagger):

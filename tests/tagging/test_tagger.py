@@ -7,7 +7,8 @@ from tiny_encoder import save_tiny_encoder
 
 import pgm_narr as pn
 from pgm_narr.tagging import NONE, Scheme, Segment, Story, Tagger
-from pgm_narr.tagging.emission.lessons import Lesson, Target, schedule, whole_lesson
+from pgm_narr.tagging.emission.lessons import Lesson, Target, schedule, segment_lesson, whole_lesson
+from pgm_narr.tagging.emission.probe import Probe
 from pgm_narr.tagging.marks import Mark, marked_story
 
 WORDS = {"sow": "Aaa aa aaaa.", "reap": "Zzz zzzz zz.", NONE: "Mmm mm mmm."}
@@ -36,6 +37,17 @@ def test_labels_come_from_the_stories_and_plain_text_gets_one_to_a_sentence(enco
         assert set(tagger.scheme_.labels) == {"sow", "reap"}
         assert tagger.predict([test]) == [test.labels]
         assert tagger.annotate(whole(test).text).labels == test.labels
+
+
+@pytest.mark.parametrize("labels", [["sow", "reap"], ["sow", "reap", "rest"]])
+def test_the_probe_alone_names_segments_and_never_a_label_that_it_has_not_seen(encoders, labels):
+    known = ["unseen", *labels]
+    words = dict(zip(labels, WORDS.values(), strict=False))
+    lesson = segment_lesson(Story("s", [Segment(words[each], each) for each in labels * 20]), known)
+    probe = Probe.fitted(Tagger(encoders=encoders).recipe(), [lesson], len(known))
+    scores = probe.beside(np.zeros((len(lesson.targets), len(known))), lesson)
+    assert [known[each] for each in scores.argmax(axis=1)] == labels * 20
+    assert Probe.fitted(probe.recipe, [lesson._replace(targets=lesson.targets[:1])], len(known)) is None
 
 
 def test_segments_may_have_no_label(encoders):

@@ -21,7 +21,10 @@ def with_none(model: ProductOfExperts, columns: Mapping[str, Any]) -> FactorGrap
     """The model's graph, with NONE as one more label."""
     graph, parts = model.compile(columns), model.named_experts
     mapping: dict[Label, Label | None] = {label: label for label in graph.labels} | {NONE: None}
-    factors = [lifted(factor, parts.get(factor.name), list(graph.labels), mapping) for factor in graph.factors]
+    factors, source = [], None
+    for factor in graph.factors:
+        source = parts.get(factor.name, source)  # an expert's later factors follow its first, under numbered names
+        factors.append(lifted(factor, source, list(graph.labels), mapping))
     return FactorGraph(mapping, factors, graph.length)
 
 

@@ -35,15 +35,21 @@ class Phrases:
     ) -> None:
         self.sentences, self.anchors = sentences, anchors.copy()
         self.required, self.banned = np.zeros(odds.shape, bool), np.zeros(odds.shape, bool)
+        together: dict[tuple[int, int, int], list[int]] = {}  # the labels of the same words, in the user's order
         for start, end, label in given:
             targets = targets_of(sentences, [(start, end)])
             if not targets and label is not None:
                 raise InputError(f"given: characters {start} to {end} are in no sentence")
-            self._fix(targets, label, scores, anchors)
+            self._ban(targets, anchors)
+            if label is not None:
+                together.setdefault((self._require(targets, label, scores), start, end), []).append(label)
         strengths = np.where(self.required, np.inf, np.where(self.banned, -np.inf, odds))
         cuts = [[0] for _ in sentences]
         for number in np.flatnonzero((strengths > _LIKELY).sum(axis=1) > 1).tolist():
             cuts[number] += self._cuts(number, strengths[number])
+        for (number, *_), labels in together.items():
+            distinct = list(dict.fromkeys(labels))
+            self.anchors[number, distinct] = np.sort(self.anchors[number, distinct])
         sizes = [len(own) for own in cuts]
         self.firsts = np.cumsum([0, *sizes[:-1]])  # each sentence's first phrase
         self.sentence_of = np.repeat(np.arange(len(sizes)), sizes)
@@ -56,15 +62,18 @@ class Phrases:
         passed = np.add.reduceat(starts[:, None] <= self.anchors[self.sentence_of], self.firsts, dtype=int)
         self.homes = self.firsts[:, None] + passed - 1  # sentences × labels: the phrase of each anchor
 
-    def _fix(self, targets: list[Target], label: int | None, scores: TokenScores, anchors: np.ndarray) -> None:
+    def _ban(self, targets: list[Target], anchors: np.ndarray) -> None:
         for target in targets:
             (start, end), own = target.runs[0], anchors[target.sentence]
             self.banned[target.sentence] |= ((start <= own) & (own < end)) | self._is_whole(target)
-        if label is not None:
-            tokens = np.concatenate([scores.under(target) for target in targets])
-            best = tokens[scores.odds[tokens, label].argmax()]
-            number = bisect_right(scores.firsts, best) - 1
-            self.required[number, label], self.anchors[number, label] = True, scores.spans[best, 0]
+
+    def _require(self, targets: list[Target], label: int, scores: TokenScores) -> int:
+        """Anchor the label at its best token among these, and return that sentence's number."""
+        tokens = np.concatenate([scores.under(target) for target in targets])
+        best = tokens[scores.odds[tokens, label].argmax()]
+        number = bisect_right(scores.firsts, best) - 1
+        self.required[number, label], self.anchors[number, label] = True, scores.spans[best, 0]
+        return number
 
     def _is_whole(self, target: Target) -> bool:
         (start, end), text = target.runs[0], self.sentences[target.sentence].text
