@@ -1,5 +1,7 @@
 """The `pgm-narr` command. Each command imports its libraries when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -52,6 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     if arguments is None:  # the process is ours: let `kill` remove scratch files and stop the workers
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take 0.4 s
     log, notices = logging.getLogger("pgm_narr"), logging.StreamHandler()
     log.addHandler(notices)
     log.setLevel(logging.INFO)

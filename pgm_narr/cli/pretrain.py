@@ -42,7 +42,7 @@ def pretrain(
     model = pretraining.pretrain(
         tagger.recipe(),
         corpus,
-        pretraining.PASSES[tagger.preset],
+        pretraining.STAGES[tagger.preset],
         checkpoints,
         lambda steps: track(steps, "Training", console=Console(stderr=True)),
     )

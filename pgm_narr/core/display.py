@@ -1,8 +1,10 @@
-"""The hook by which an object shows itself in a notebook."""
+"""The hooks by which an object shows itself in a notebook, and a job its progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import singledispatch
 from typing import Any
+
+Progress = Callable[[Any], Iterable[Any]]  # wraps the steps of a long job, as tqdm does
 
 loaders: list[Callable[[], Any]] = []  # each imports a module that registers with `bundle`
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgm_narr.core.display import Progress
 from pgm_narr.core.errors import unknown
 from pgm_narr.io import storage
 from pgm_narr.io.files import PathLike
@@ -17,21 +18,29 @@ from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.tagging.emission.lessons import Lesson, schedule, segment_lesson, whole_lesson
 from pgm_narr.tagging.emission.probe import Probe
 from pgm_narr.tagging.emission.recipes import RECIPES, Recipe
-from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
+from pgm_narr.tagging.emission.scorer import TokenScorer
 from pgm_narr.tagging.story import Story, whole_tales
-from pgm_narr.tagging.tagger import Tagger, fingerprints
+from pgm_narr.tagging.tagger import Tagger
 from pgm_narr.tagging.teaching import HEAD_RATE, calibrated, step_size, told_labels, with_exemplars
-from pgm_narr.tagging.text_model import TextModel
+from pgm_narr.tagging.text_model import TextModel, fingerprints
 from pgm_narr.text import Encoder
 
-PASSES = {"default": (3, 0), "fast": (4, 0.6), "multilingual": (1, 1.2)}  # over the tales, in each stage
 _HELD_OUT = 6  # one part in this many; of the bundled tales, that is the last writer
 _EXAMPLES_TO_A_STORY = 14
 _EXEMPLAR_TALES = 120
-SECOND_RATE = 0.5  # of the first stage's
+_SECOND_RATE = 0.5  # of the first stage's
 _MODERN_PASSES, _LEAST_KEPT = 4, 0.5
 
 Lessons = list[tuple[Lesson, float]]  # each with how often it is read
+
+
+class Stages(NamedTuple):
+    first: float  # passes over the tales
+    second: float = 0
+    kept: float = 1  # the share of the second stage's change
+
+
+STAGES = {"default": Stages(3), "fast": Stages(4, 0.6, 0.6), "multilingual": Stages(1, 1.2)}
 
 
 class Corpus(NamedTuple):
@@ -54,16 +63,22 @@ class Corpus(NamedTuple):
 
 
 def pretrain(
-    recipe: Recipe, corpus: Corpus, passes: tuple[float, float] = PASSES["default"], checkpoints: Path | None = None, progress: Progress = iter
+    recipe: Recipe,
+    corpus: Corpus,
+    stages: Stages = STAGES["default"],
+    checkpoints: Path | None = None,
+    progress: Progress = iter,
 ) -> TextModel:
     """`checkpoints` is a folder, from which a run that was stopped goes on."""
-    scorer = TokenScorer.untrained(recipe, len(SCHEME.labels))
-    stages = [(first_stage(corpus, passes[0]), 1.0)]
-    if corpus.modern and passes[1]:
-        stages.append((second_stage(corpus, passes[1]), SECOND_RATE))
-    for number, (lessons, share) in enumerate(stages, 1):
-        checkpoint = checkpoints and checkpoints / f"stage-{number}.pt"
-        scorer = scorer.trained(schedule(lessons, step_size(lessons)), share * HEAD_RATE, share, checkpoint, progress)
+
+    def trained(scorer: TokenScorer, lessons: Lessons, rate: float, name: str) -> TokenScorer:
+        steps = schedule(lessons, step_size(lessons))
+        return scorer.trained(steps, rate * HEAD_RATE, rate, checkpoints and checkpoints / name, progress)
+
+    scorer = trained(TokenScorer.untrained(recipe, len(SCHEME.labels)), first_stage(corpus, stages.first), 1, "first")
+    if stages.second and corpus.modern:
+        second = trained(scorer, second_stage(corpus, stages.second), _SECOND_RATE, "second")
+        scorer = scorer.towards(second, stages.kept)
     return finished(scorer, corpus)
 
 

@@ -1,5 +1,6 @@
 """The tagger: one product of experts, which labels a story's segments and finds the labels in plain text."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from pgm_narr.core import checks
-from pgm_narr.core.display import Displayed
+from pgm_narr.core.display import Displayed, Progress
 from pgm_narr.core.errors import InputError, Unsupported, located, unknown
 from pgm_narr.core.estimator import Estimator, Predictions, clone
 from pgm_narr.core.folds import make_folds
@@ -17,7 +18,7 @@ from pgm_narr.io import storage
 from pgm_narr.io.files import PathLike
 from pgm_narr.model import ProductOfExperts
 from pgm_narr.tagging.emission.recipes import Recipe, recipe_of
-from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
+from pgm_narr.tagging.emission.scorer import TokenScorer
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.spans.annotation import Annotation
 from pgm_narr.tagging.spans.choice import Request
@@ -25,7 +26,7 @@ from pgm_narr.tagging.spans.given import corrected_spans, corrections_of, given_
 from pgm_narr.tagging.spans.lifting import with_none
 from pgm_narr.tagging.story import NONE, Story
 from pgm_narr.tagging.teaching import taught, told_labels
-from pgm_narr.tagging.text_model import WEIGHTS, TextModel, fingerprint
+from pgm_narr.tagging.text_model import WEIGHTS, TextModel, fingerprints
 from pgm_narr.text.books import Tale, find_tales
 from pgm_narr.text.encoder import Encoder, EncoderLike, as_encoder
 
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from pgm_narr.inference import Decoding
 
 _LEAST_STORIES_TO_WEIGH = 3
+
+log = logging.getLogger(__name__)
 
 StoryLabels = Sequence[Sequence[str | None]]
 
@@ -288,7 +291,10 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
 
     def refuse_learned(self, stories: Iterable[Story]) -> None:
         """A score on a story that the tagger was pretrained on would say nothing."""
-        learned = set(self._pretrained_on())
+        learned, stories = set(self._pretrained_on()), list(stories)
+        fitted_on = set(getattr(getattr(self, "text_model_", None), "fitted_on", ()))
+        if seen := sum(not fitted_on.isdisjoint(fingerprints(story)) for story in stories if fitted_on):
+            log.warning("this tagger was fitted on %d of the %d stories, so the score flatters it", seen, len(stories))
         for story in stories:
             if learned and learned.intersection(fingerprints(story)):
                 raise InputError(
@@ -306,11 +312,6 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         """Write a model file for `pn.load`, and return the names of the slots left for your own parts."""
         self.check_fitted()
         return storage.save(self, path)
-
-
-def fingerprints(story: Story) -> list[int]:
-    """Of its whole text, and of its segments alone."""
-    return [fingerprint(text) for text in (story.text, " ".join(each.text for each in story.segments)) if text]
 
 
 def as_stories(stories: Iterable[Story]) -> list[Story]:

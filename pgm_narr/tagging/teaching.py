@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from pgm_narr.core.display import Progress
 from pgm_narr.core.folds import make_folds
 from pgm_narr.tagging.emission.lessons import Lesson, schedule, segment_lesson, whole_lesson
 from pgm_narr.tagging.emission.probe import Probe
-from pgm_narr.tagging.emission.scorer import Progress, TokenScorer
+from pgm_narr.tagging.emission.scorer import TokenScorer
 from pgm_narr.tagging.scoring import matches
 from pgm_narr.tagging.spans.calibration import Calibration, Outcomes, features
 from pgm_narr.tagging.story import NONE, Story
-from pgm_narr.tagging.text_model import TextModel, sentence_keys
+from pgm_narr.tagging.text_model import TextModel, fingerprints, sentence_keys
 
 HEAD_RATE = 1.5e-3
 _LARGEST_STEP = 9000  # characters
@@ -50,6 +51,7 @@ def taught(
         corrections=model.corrections | dict(pair for each in whole.values() for pair in _corrections(each)),
         knows_none=model.knows_none or may_be_none or bool(whole),
         segments_may_be_none=may_be_none,
+        fitted_on=(*model.fitted_on, *(each for story in stories for each in fingerprints(story))),
     )
     return with_exemplars(model, segments) if neighbours else model
 

@@ -51,6 +51,7 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
     segments_may_be_none: bool = False
     pretrained_on: tuple[int, ...] = ()  # the stories' fingerprints
     probe: Probe | None = None
+    fitted_on: tuple[int, ...] = ()  # the same of the user's stories
 
     def experts(self, names: Collection[str]) -> list[Any]:
         """The named ones. Those that score positions find their tables among the columns."""
@@ -156,6 +157,11 @@ def fingerprint(text: str) -> int:
     """Of the letters and digits alone."""
     letters = _NOT_LETTERS.sub("", text).lower().encode(errors="ignore")
     return int.from_bytes(blake2b(letters, digest_size=6).digest())
+
+
+def fingerprints(story: Story) -> list[int]:
+    """Of its whole text, and of its segments alone."""
+    return [fingerprint(text) for text in (story.text, " ".join(each.text for each in story.segments)) if text]
 
 
 def sentence_keys(sentences: Sequence[str]) -> list[int]:

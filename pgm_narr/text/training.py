@@ -1,15 +1,16 @@
 """The one training loop of the text networks: AdamW, a rate that rises and then falls to nothing, and checkpoints."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
 from pgm_narr.core.devices import seeded
+from pgm_narr.core.display import Progress
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import replacing
 
@@ -17,7 +18,6 @@ WARM_UP = 0.05  # the share of the steps in which the rate rises
 CHECKPOINT_SECONDS = 120
 
 Step = TypeVar("Step")
-Progress = Callable[[Sequence[Any]], Iterable[Any]]
 
 
 def shuffled(items: Sequence[Step], passes: int, seed: int = 0) -> list[Step]:

@@ -10,6 +10,7 @@ from pgm_narr.tagging import NONE, Scheme, Segment, Story, Tagger
 from pgm_narr.tagging.emission.lessons import Lesson, Target, schedule, segment_lesson, whole_lesson
 from pgm_narr.tagging.emission.probe import Probe
 from pgm_narr.tagging.marks import Mark, marked_story
+from pgm_narr.tagging.scoring import evaluate_fitted
 
 WORDS = {"sow": "Aaa aa aaaa.", "reap": "Zzz zzzz zz.", NONE: "Mmm mm mmm."}
 
@@ -48,6 +49,15 @@ def test_the_probe_alone_names_segments_and_never_a_label_that_it_has_not_seen(e
     scores = probe.beside(np.zeros((len(lesson.targets), len(known))), lesson)
     assert [known[each] for each in scores.argmax(axis=1)] == labels * 20
     assert Probe.fitted(probe.recipe, [lesson._replace(targets=lesson.targets[:1])], len(known)) is None
+
+
+def test_a_score_on_the_training_stories_says_that_it_flatters(encoders, caplog):
+    *train, test = drawn(["sow", "reap"], 3)
+    tagger = Tagger(encoders=encoders, tune=False).fit(train)
+    evaluate_fitted(tagger, [test])
+    assert not caplog.text
+    evaluate_fitted(tagger, [test, train[0]])
+    assert "fitted on 1 of the 2 stories" in caplog.text
 
 
 def test_segments_may_have_no_label(encoders):

@@ -11,10 +11,11 @@ import torch
 from torch import nn
 
 from pgm_narr.core.devices import seeded
+from pgm_narr.core.display import Progress
 from pgm_narr.tagging.emission.head import Head, pool
 from pgm_narr.tagging.emission.lessons import Lesson
 from pgm_narr.tagging.emission.losses import lesson_loss
-from pgm_narr.tagging.emission.scorer import AdaptedEncoder, Progress, TokenScorer
+from pgm_narr.tagging.emission.scorer import AdaptedEncoder, TokenScorer
 from pgm_narr.tagging.emission.scores import TokenScores
 from pgm_narr.tagging.emission.tokens import Tokenised
 from pgm_narr.text.adapters import Adapters
@@ -23,7 +24,7 @@ from pgm_narr.text.training import to_arrays, train
 _LOSS_SCALE = 100.0  # about the loss of a tale
 _KEPT_RUNS = 128
 
-Encoded = tuple[Tokenised, torch.Tensor]
+TokenVectors = tuple[Tokenised, torch.Tensor]
 
 
 @torch.no_grad()
@@ -44,7 +45,7 @@ def loss_of(scorer: TokenScorer, lesson: Lesson) -> float:
 
 
 @torch.no_grad()
-def _encoded(encoder: AdaptedEncoder, sentences: tuple[str, ...]) -> Encoded:
+def _encoded(encoder: AdaptedEncoder, sentences: tuple[str, ...]) -> TokenVectors:
     transformer = encoder.recipe.encoder.transformer()
     tokens = Tokenised(transformer, sentences)
     return tokens, transformer.in_context(tokens.ids, _merged(encoder), encoder.recipe.window)
@@ -86,11 +87,11 @@ def trained(
         _prepare(head, scorer, [lesson for step in steps[:6] for lesson in step])
     adapters = _adapters(scorer.encoder) if adapter_share else None
 
-    def afresh(sentences: tuple[str, ...]) -> Encoded:
+    def afresh(sentences: tuple[str, ...]) -> TokenVectors:
         tokens = Tokenised(transformer, sentences)
         return tokens, transformer.in_context(tokens.ids, None, recipe.window, first_room=float(torch.rand(())))
 
-    encode: Callable[[tuple[str, ...]], Encoded] = afresh
+    encode: Callable[[tuple[str, ...]], TokenVectors] = afresh
     if adapters is None:
         distinct = dict.fromkeys(lesson.sentences for step in steps for lesson in step)
         encode = {sentences: _kept(scorer.encoder, sentences) for sentences in distinct}.__getitem__

@@ -1,6 +1,6 @@
 """The emission as a model file holds it. torch is loaded only when it runs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from pgm_narr.core.display import Progress
 from pgm_narr.core.estimator import Saveable
 from pgm_narr.tagging.emission.lessons import Lesson
 from pgm_narr.tagging.emission.recipes import Recipe
 from pgm_narr.tagging.emission.scores import TokenScores
-
-Progress = Callable[[Any], Iterable[Any]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +59,13 @@ class TokenScorer(Saveable, saved_as="tagging.TokenScorer"):
         return sum(loss_of(self, part) for lesson in lessons for part in lesson.parts())
 
     def towards(self, other: "TokenScorer", share: float) -> "TokenScorer":
-        """This scorer with its head moved a share of the way to the other's."""
-        return replace(self, head={name: own + share * (other.head[name] - own) for name, own in self.head.items()})
+        """This scorer moved a share of the way to the other, which was trained on from it."""
+
+        def between(own: dict[str, np.ndarray], theirs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {name: array + share * (theirs[name] - array) for name, array in own.items()}
+
+        encoder = replace(self.encoder, adapters=between(self.encoder.adapters, other.encoder.adapters))
+        return replace(self, encoder=encoder, head=between(self.head, other.head))
 
     def trained(
         self,
