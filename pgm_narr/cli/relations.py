@@ -44,14 +44,7 @@ class Preset(StrEnum):
     paper = "paper"
 
 
-class Frontier(StrEnum):
-    series = "series"
-    strict = "strict"
-    none = "none"
-
-
 TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "rels", "rsd"])  # type: ignore[misc]
-FrontierOption = Annotated[Frontier, typer.Option(help="Which clauses may be a partner; strict is SDRT's own rule.")]
 TuneOption = Annotated[int, typer.Option(help="Passes in which the encoder is trained too; several times slower.")]
 LabelledArgument = Annotated[
     list[Path], typer.Argument(help="Tables of clauses or features, .rels files, RST trees, or folders.")
@@ -101,7 +94,6 @@ def tag(
     ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show the evidence in the table too.")] = False,
     ignore: IgnoreOption = "",
-    frontier: FrontierOption = Frontier.series,
     format: Annotated[
         TagFormat | None, typer.Option("--format", "-f", help="By default a table, or what --output's name asks for.")
     ] = None,
@@ -127,7 +119,7 @@ def tag(
         chosen = "html" if wants_page(format, output) else str(format or tables.format_of(output))
     piped = [PlainText("stdin", read_stdin())] if STDIN in files else []
     given = "given" if use_granularity else None
-    labeller = Labeller(_fitted(model, preset, scheme), scheme, mode, given, _names(ignore), str(frontier))
+    labeller = Labeller(_fitted(model, preset, scheme), scheme, mode, given, _names(ignore))
 
     def write(records: Records) -> None:
         if chosen == "html":
@@ -144,7 +136,7 @@ def tag(
     run = CorpusRun(
         files, lambda file: piped if file == STDIN else labeller.read(file), step, jobs=jobs, scheduler=scheduler
     )
-    settings = f"{model_version(model, preset)} {scheme} {mode} {use_granularity} {frontier} {chosen}"
+    settings = f"{model_version(model, preset)} {scheme} {mode} {use_granularity} {chosen}"
     run_corpus(run, write, output, resume, settings)
 
 
@@ -198,7 +190,6 @@ def evaluate(
     from_text: Annotated[
         bool, typer.Option("--from-text", help="Score --model or the pretrained network on a corpus's plain text.")
     ] = False,
-    frontier: FrontierOption = Frontier.series,
     features: FeaturesOption = "",
     ignore: IgnoreOption = "",
     format: FormatOption = None,
@@ -227,7 +218,7 @@ def evaluate(
     if from_text:
         if five_modes or len(files) != 1:
             raise InputError("--from-text scores one whole file")
-        report = relations.evaluate_text(network, files[0], jobs, scheduler, str(frontier))
+        report = relations.evaluate_text(network, files[0], jobs, scheduler)
     elif is_fitted:
         report = relations.evaluate_fitted(network, read(files, scheme or network.scheme_))
     else:

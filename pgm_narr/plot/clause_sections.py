@@ -1,14 +1,12 @@
 """What a page shows of a text's relations: a row for each clause, and an arc to it from its partner."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from pgm_narr.plot.pages import Section
-from pgm_narr.relations import GRANULARITY, Annotation
-from pgm_narr.relations.annotate.records import Labeller, PlainText
+from pgm_narr.relations import GRANULARITY, Annotation, Document
+from pgm_narr.relations.annotate.records import Labeller, PlainText, link_records, with_unlinked
 
 _STYLES = 3
 
@@ -21,9 +19,9 @@ class Sections:
 
     def __call__(self, items: list[Any]) -> list[Any]:
         return [
-            _section(self.labeller([item]), Path(item.source).stem)
+            of_clauses(self.labeller.annotate(item), Path(item.source).stem)
             if isinstance(item, PlainText)
-            else of_links(self.labeller([item]), item.id)
+            else _of_links(link_records(self.labeller.network, [item], self.labeller.granularity)[0], item)
             for item in items
         ]
 
@@ -32,35 +30,26 @@ def of_clauses(annotation: Annotation, title: str) -> Section:
     return _section(annotation.records(), title)
 
 
-def of_links(records: Iterable[Mapping[str, Any]], title: str) -> Section:
-    """A document's clauses in order. One with several links has a row for each, as has a link with no text."""
-    entries: list[tuple[int, Mapping[str, Any]]] = []
-    texts = {}
-    for record in records:
-        if record["clause"] is None:
-            entries.append((len(entries), {**record, "text": f"Line {record['line']}"}))
-        else:
-            entries.append((record["clause"], record))
-            texts[record["partner"]] = record["partner_text"]
-    for number in texts.keys() - {None, *(number for number, _ in entries)}:
-        entries.append((number, {"text": texts[number], "relation": None, "partner": None}))
-    entries.sort(key=itemgetter(0))
-    row_of = {number: row for row, (number, _) in reversed(list(enumerate(entries)))}
-    return _section([{**entry, "partner": row_of.get(entry["partner"])} for _, entry in entries], title)
+def _of_links(records: list[dict[str, Any]], document: Document) -> Section:
+    """A clause with several links has a row for each, as has a link with no text."""
+    rows = with_unlinked(document, records)
+    row_of = {each["clause"]: row for row, each in reversed(list(enumerate(rows))) if each["text"]}
+    shown = [
+        each | {"partner": row_of.get(each["partner"]), "text": each["text"] or f"Line {each['line']}"} for each in rows
+    ]
+    return _section(shown, document.id)
 
 
 def _section(clauses: list[Any], title: str) -> Section:
-    found = {clause["granularity"] for clause in clauses if clause.get("granularity")}
+    found = {clause["granularity"] for clause in clauses if clause["granularity"]}
     usual = list(dict.fromkeys(GRANULARITY.values()))  # these keep their styles from one text to the next
     groups = usual if found <= set(usual) else sorted(found)
     styles = {group: index % _STYLES for index, group in enumerate(groups) if group in found}
-    blank = dict.fromkeys(["partner", "resumes", "granularity", "gold"])
-    rows: list[dict[str, Any]] = [
-        blank | dict(clause) | {"style": styles.get(clause.get("granularity"), "x")} for clause in clauses
+    levels = _levels([clause["partner"] for clause in clauses])
+    rows = [
+        {"resumes": False, "gold": None} | clause | {"style": styles.get(clause["granularity"], "x"), "level": level}
+        for clause, level in zip(clauses, levels, strict=True)
     ]
-    levels = _levels([row["partner"] for row in rows])
-    for row, level in zip(rows, levels, strict=True):
-        row["level"] = level
     return {"template": "clauses.html", "title": title, "rows": rows, "styles": styles, "levels": max([1, *levels])}
 
 

@@ -1,14 +1,15 @@
 """A document: its parse, and the links between its clauses."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.text.parsing.words import Parse
 
 Unit = tuple[int, ...]  # a clause's words, ascending; it may have gaps
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,17 @@ class Document:
 
     def __repr__(self) -> str:
         return f"Document({self.id!r}, {len(self.links)} links)"
+
+
+def cached(document: Document, key: Hashable, compute: Callable[[Document], Value]) -> Value:
+    """`compute(document)`, kept on the document for as long as its links stay the same."""
+    inputs = [document.parse, document.mode, *((link.first, link.second, link.direction) for link in document.links)]
+    if document.cache.get("inputs") != inputs:
+        document.cache.clear()
+        document.cache["inputs"] = inputs
+    if key not in document.cache:
+        document.cache[key] = compute(document)
+    return document.cache[key]
 
 
 def as_documents(documents: Iterable[Document]) -> list[Document]:

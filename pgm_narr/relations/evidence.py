@@ -12,7 +12,7 @@ from pgm_narr.relations.features.nodes import NODES
 from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
 
 NETWORK, OWN_NODES, CONTEXT = "network", "own nodes", "context"
-Scores = dict[str, np.ndarray]  # by source: links × labels
+SourceScores = dict[str, np.ndarray]  # by source: links × labels
 
 _INNER_FOLDS = 5
 _HELD_OUT_LINKS = 600  # enough to learn a few weights from
@@ -22,21 +22,17 @@ class LinkEvidence(NamedTuple):
     """What is known of a number of links."""
 
     columns: Columns  # the nodes' values
-    scores: Scores
+    scores: SourceScores
     weights: dict[str, np.ndarray]  # by source: links × 1
 
     def total(self, *sources: str) -> np.ndarray:
         """The weighted log scores of these sources, or of all."""
         return np.sum([self.weights[name] * self.scores[name] for name in sources or self.scores], axis=0)
 
-    def with_source(self, name: str, scores: np.ndarray, weight: float = 1.0) -> "LinkEvidence":
-        weights = self.weights | {name: np.full((len(scores), 1), weight)}
-        return LinkEvidence(self.columns, self.scores | {name: scores}, weights)
-
     def blended(self, name: str, scores: np.ndarray, share: float) -> "LinkEvidence":
         """With a further source that takes this share of the weight."""
         lighter = {source: (1 - share) * weights for source, weights in self.weights.items()}
-        return self._replace(weights=lighter).with_source(name, scores, share)
+        return LinkEvidence(self.columns, self.scores | {name: scores}, lighter | {name: np.full((1, 1), share)})
 
     @property
     def of_network(self) -> np.ndarray:
@@ -52,7 +48,7 @@ def source_of(node: str) -> str:
     return NETWORK if node in (RELATION, GRANULARITY, *NODES) else OWN_NODES
 
 
-def network_scores(network: BayesianNetwork, columns: Columns, count: int, method: str = "exact") -> Scores:
+def network_scores(network: BayesianNetwork, columns: Columns, count: int, method: str = "exact") -> SourceScores:
     """The classifiers see all that the built-in nodes do, but not a user's own: those get a weight to themselves."""
 
     def logs(observed: Columns) -> np.ndarray:

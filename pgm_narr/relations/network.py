@@ -14,8 +14,14 @@ from pgm_narr.core import checks
 from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Estimator, Predictions
+from pgm_narr.evaluation import accuracy
 from pgm_narr.io.files import PathLike
+from pgm_narr.io.storage import save
 from pgm_narr.relations import schemes, structures
+from pgm_narr.relations.annotate.annotation import Annotation, annotate
+from pgm_narr.relations.annotate.partners import with_partners
+from pgm_narr.relations.annotate.records import link_records
+from pgm_narr.relations.bundled import load_network
 from pgm_narr.relations.classifiers import DEFAULT_ENCODER, Classifiers, resolve_encoder
 from pgm_narr.relations.documents import Document, Link, as_documents, by_document, known_relations
 from pgm_narr.relations.evidence import (
@@ -34,9 +40,7 @@ from pgm_narr.text.encoder import Encoder
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pgm_narr.relations.annotate.annotation import Annotation
-
-Given = str | Sequence[Sequence[str | None]] | None
+Granularities = str | Sequence[Sequence[str | None]] | None
 
 
 class Network(Estimator, Displayed, saved_as="relations.Network"):
@@ -84,13 +88,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
     @classmethod
     def pretrained(cls, preset: str = "default", scheme: str = "sdrt") -> "Network":
         """Fitted on GUM's CC BY and CC BY-SA genres. "fast" needs no encoder; "sdrt8" gives the paper's eight alone."""
-        from pgm_narr.relations.bundled import load_network
-
         return load_network(preset, scheme)
 
     def fit(self, documents: Iterable[Document], y: Sequence[Sequence[str | None]] | None = None) -> Self:
         """Learn from the links whose relation is known. `y`, a list for each document, replaces their own."""
-        documents = as_documents(documents)
+        documents = with_partners(documents, self.encoder)
         gold = _flat(documents, [known_relations(document) for document in documents] if y is None else y, "y")
         known = np.array([relation is not None for relation in gold], bool)
         if not known.any():
@@ -100,8 +102,6 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         checks.whole(self.seed, "seed", least=0)
         if checks.whole(self.tune, "tune", least=0) and self.encoder is None:
             raise InputError("tune trains the encoder, and this network has none")
-        scheme = next((document.scheme for document in documents if document.scheme), None)
-        documents = self._with_partners(documents, self.encoder, scheme)
         relations = list(compress(gold, known))
         labels = schemes.ordered(relations)
         checks.whole(len(labels), "the number of relations", limit="LABELS")
@@ -116,7 +116,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         reads = (self.words or self.encoder is not None) and (known & parsed).any()
         encoder = resolve_encoder(self.encoder) if reads else None
         self.labels_, self.groups_, self.bins_, self.network_, self.encoder_ = labels, groups, bins, network, encoder
-        self.scheme_ = scheme
+        self.scheme_ = next((document.scheme for document in documents if document.scheme), None)
         self.classifiers_: Classifiers | None = None
         self.weights_ = {NETWORK: 1.0}
         if reads:
@@ -149,14 +149,14 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         targets[known] = state_numbers(rows[RELATION], self.labels_)
         owners = np.repeat(np.arange(len(documents)), [len(document.links) for document in documents])
 
-        def fitted(kept: np.ndarray) -> Classifiers:
+        def fitted(kept: np.ndarray, most_views: int | None = None) -> Classifiers:
             inputs, labels = given.rows(kept[originals]), targets[originals[kept[originals]]]
-            return Classifiers(self.words, self.seed).fit(inputs, labels, len(self.labels_))
+            return Classifiers(self.words, self.seed).fit(inputs, labels, len(self.labels_), most_views)
 
         def held_out_scores(held: np.ndarray) -> dict[str, np.ndarray]:
             tested = np.zeros(len(originals), bool)
             tested[np.flatnonzero(known)[held]] = True
-            return fitted(known & ~tested[: len(known)]).scores(given.rows(tested))
+            return fitted(known & ~tested[: len(known)], most_views=1).scores(given.rows(tested))
 
         self.classifiers_ = fitted(known)
         self.weights_ |= learn_source_weights(self.network_, rows, owners[known], held_out_scores)
@@ -165,24 +165,10 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
 
     def linked(self, documents: Iterable[Document]) -> list[Document]:
         """The documents, with partners chosen for the clauses that their tables give none."""
-        is_fitted = self.__sklearn_is_fitted__()
-        documents = as_documents(documents)
-        scheme = self.scheme_ if is_fitted else next((each.scheme for each in documents if each.scheme), None)
-        return self._with_partners(documents, self.encoder_ if is_fitted else self.encoder, scheme)
+        self.check_fitted()
+        return with_partners(documents, self.encoder_, self.scheme_)
 
-    @staticmethod
-    def _with_partners(documents: list[Document], encoder: Any, scheme: str | None) -> list[Document]:
-        if all(link.partner_known for document in documents for link in document.links):
-            return documents
-        from pgm_narr.relations.annotate.partners import with_partners
-        from pgm_narr.relations.bundled import linker_for
-
-        return [
-            each if all(link.partner_known for link in each.links) else with_partners(each, linker_for(encoder), scheme)
-            for each in documents
-        ]
-
-    def labelled(self, documents: Iterable[Document], granularity: Given = None) -> list[Document]:
+    def labelled(self, documents: Iterable[Document], granularity: Granularities = None) -> list[Document]:
         """Copies of the documents that have the predicted relations, as `relations.write` takes them."""
         documents = self.linked(documents)
         return [
@@ -190,9 +176,10 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
             for each, names in zip(documents, self.predict(documents, granularity), strict=True)
         ]
 
-    def evidence(self, documents: Iterable[Document], granularity: Given = None, method: str = "exact") -> LinkEvidence:
+    def evidence(
+        self, documents: Iterable[Document], granularity: Granularities = None, method: str = "exact"
+    ) -> LinkEvidence:
         """For all the documents' links, end to end. A link without words is scored by the network alone."""
-        self.check_fitted()
         documents = self.linked(documents)
         values, parsed = self._values(documents), _parsed(documents)
         columns = {node: values[node] for node in self.network_.states_ if node in values}
@@ -234,7 +221,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return self.network_.posterior(node, evidence.columns, soft={RELATION: added})
 
     def predict_proba(
-        self, documents: Iterable[Document], node: str = RELATION, granularity: Given = None, method: str = "exact"
+        self,
+        documents: Iterable[Document],
+        node: str = RELATION,
+        granularity: Granularities = None,
+        method: str = "exact",
     ) -> list[np.ndarray]:
         """For each document, links × states; the states of the relation are `labels_`.
 
@@ -245,7 +236,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return Predictions(by_document(documents, self.posterior(self.evidence(documents, granularity, method), node)))
 
     def predict(
-        self, documents: Iterable[Document], granularity: Given = None, node: str = RELATION, method: str = "exact"
+        self,
+        documents: Iterable[Document],
+        granularity: Granularities = None,
+        node: str = RELATION,
+        method: str = "exact",
     ) -> list[list[Any]]:
         """For each document, the most probable relation (or state of another node) of each link, in order."""
         tables = self.predict_proba(documents, node, granularity, method)
@@ -257,8 +252,6 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
 
     def score(self, documents: Iterable[Document], y: Sequence[Sequence[str | None]] | None = None) -> float:
         """Accuracy over the links whose relation is known."""
-        from pgm_narr.evaluation import accuracy
-
         documents = as_documents(documents)
         gold = [known_relations(document) for document in documents] if y is None else y
         return accuracy(gold, self.predict(documents)).value
@@ -269,29 +262,20 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         columns = structures.binned(as_columns({} if evidence is None else evidence)[0], self.bins_)
         return self.network_.query(node, columns, **options)
 
-    def to_frame(self, documents: Iterable[Document], granularity: Given = None) -> "pd.DataFrame":
+    def to_frame(self, documents: Iterable[Document], granularity: Granularities = None) -> "pd.DataFrame":
         """One row for each link: its clauses, relation, granularity, probability and weightiest evidence."""
         import pandas as pd
-
-        from pgm_narr.relations.annotate.records import link_records
 
         return pd.DataFrame(
             [record for own in link_records(self, as_documents(documents), granularity) for record in own]
         )
 
-    def annotate(self, text: str, mode: str | None = None, frontier: str = "series") -> "Annotation":
-        """Split plain English into clauses, and give each one's partner, relation and granularity.
-
-        `frontier` says which earlier clauses may be a partner: "series", SDRT's "strict" rule, or "none".
-        """
-        from pgm_narr.relations.annotate.annotation import annotate
-
-        return annotate(self, text, mode, frontier)
+    def annotate(self, text: str, mode: str | None = None) -> Annotation:
+        """Split plain English into clauses, and give each one's partner, relation and granularity."""
+        return annotate(self, text, mode)
 
     def save(self, path: PathLike) -> list[str]:
         """Write a model file; returns the slots, one for each function in `extra`, that `pn.load` must be given."""
-        from pgm_narr.io.storage import save
-
         self.check_fitted()
         return save(self, path)
 

@@ -10,20 +10,19 @@ from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import PathLike
 from pgm_narr.relations import bundled, schemes
 from pgm_narr.relations.annotate.linker import Linker
-from pgm_narr.relations.classifiers import DEFAULT_ENCODER
+from pgm_narr.relations.classifiers import DEFAULT_ENCODER, EMBEDDINGS
 from pgm_narr.relations.documents import Document, Link, Unit
-from pgm_narr.relations.evidence import CONTEXT
-from pgm_narr.relations.features.inputs import link_vectors
-from pgm_narr.relations.formats.labels import apply_scheme
+from pgm_narr.relations.evidence import CONTEXT, NETWORK
 from pgm_narr.relations.formats.rels import read_rels
 from pgm_narr.relations.network import Network
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.parsing.dependencies import parse_text
-from pgm_narr.text.parsing.word_vectors import word_vectors
 from pgm_narr.text.parsing.words import Parse
 
 ENCODER = Encoder(DEFAULT_ENCODER, layer=7, precision="auto")  # tuned, seven layers do the work of more
-_CONTEXT_SHARE = 0.4  # of the weight; the network and its two classifiers have the rest
+_CONTEXT_SHARE = 0.4  # of the weight; the network and its classifier have the rest
+# The tuned encoder has seen every document that `fit` could hold out, so these were chosen on other genres.
+_TUNED_WEIGHTS = {NETWORK: 0.04, EMBEDDINGS: 0.7}
 GENRES = ("academic", "bio", "court", "interview", "news", "voyage")  # those under CC BY or CC BY-SA
 
 
@@ -69,25 +68,19 @@ def training_documents(path: PathLike) -> list[list[Document]]:
     if not found:
         raise InputError(f"{path}: no documents of the genres {', '.join(GENRES)}")
     for scheme, documents in zip(schemes.SCHEMES, zip(*found, strict=True), strict=True):
-        apply_scheme(documents, scheme, rst=True)
+        schemes.apply_scheme(documents, scheme, rst=True)
     return found
 
 
 def fit_networks(documents: list[list[Document]], linker: Linker) -> dict[str, Network]:
     """One for each scheme, over the linker's encoder."""
-    frozen, tuned = linker.encoder and linker.encoder.pinned(), linker.encoder_
-    for encoder in filter(None, (frozen, tuned)):
-        for same_text in documents:
-            assert same_text[0].parse is not None
-            words = word_vectors(encoder, same_text[0].parse)
-            for document in same_text:
-                link_vectors(document, encoder, words)
-    networks = {}
+    encoder, networks = linker.encoder_, {}
     for scheme, labelled in zip(schemes.SCHEMES, zip(*documents, strict=True), strict=True):
-        network = networks[scheme] = Network(encoder=tuned).fit(labelled)
-        if frozen:  # the tuned encoder has seen every document, so none is held out from it
-            network.weights_ = Network(encoder=frozen).fit(labelled).weights_
+        network = networks[scheme] = Network(encoder=encoder, words=not encoder).fit(labelled)
         network.weights_[CONTEXT] = _CONTEXT_SHARE
+        if encoder and network.classifiers_:
+            network.weights_ |= _TUNED_WEIGHTS
+            del network.classifiers_.views_[1:], network.classifiers_.vector_models_[1:]  # to keep the file small
     return networks
 
 

@@ -1,11 +1,17 @@
 """SDRT's relations, their groupings, and how corpora's labels map to them."""
 
+import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
 from operator import eq
 
 from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.relations.documents import Document, nearest_partners
+
+log = logging.getLogger(__name__)
 
 START = "START"
 SAME_UNIT = "SAME-UNIT"  # the later part of an interrupted clause
@@ -121,9 +127,22 @@ _MULTINUCLEAR = ("joint", "adversative-contrast", "restatement-repetition", "sam
 _SHORTEST_SLIP = 6  # letters
 
 
-def check_scheme(scheme: str | None) -> None:
-    if scheme is not None and scheme not in SCHEMES:
-        raise unknown("scheme", scheme, SCHEMES)
+def apply_scheme(documents: Sequence[Document], scheme: str, rst: bool) -> None:
+    """Relabel the links, and keep each clause's nearest. Their directions go, which would give the label away."""
+    dropped: Counter[str | None] = Counter()
+    for document in documents:
+        kept = []
+        for link in document.links:
+            place = f"{document.source}, line {link.line}"
+            relation = counterpart(link.relation, link.direction, scheme, place, rst)
+            if relation == DROPPED:
+                dropped[link.relation] += 1
+            else:
+                kept.append(replace(link, relation=relation, direction=None))
+        document.links, document.scheme = nearest_partners(kept), scheme
+    if dropped and scheme != "sdrt8":  # which is known to drop half of a text's links
+        names = ", ".join(f"{name} ({count})" for name, count in dropped.most_common(10))
+        log.warning("%s: left out links that have no counterpart in SDRT: %s", documents[0].source, names)
 
 
 def counterpart(label: str | None, direction: str | None, scheme: str, place: str, rst: bool = False) -> str | None:
@@ -141,7 +160,7 @@ def counterpart(label: str | None, direction: str | None, scheme: str, place: st
         meanings = (_NAMES[key], _NAMES[key])
     elif key in _COUNTERPARTS:
         meanings = _COUNTERPARTS[key]
-    elif is_slip(key):
+    elif _is_slip(key):
         raise unknown("relation", label, _SPELLINGS, place)
     else:
         return DROPPED
@@ -154,7 +173,7 @@ def counterpart(label: str | None, direction: str | None, scheme: str, place: st
 
 
 @lru_cache(maxsize=1000)
-def is_slip(label: str) -> bool:
+def _is_slip(label: str) -> bool:
     """Whether one letter is missing, extra, wrong or out of place in a known label.
 
     Corpora have many labels that are merely like ours, such as `cause-result` and `elaboration-additional-e`.

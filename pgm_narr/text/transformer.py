@@ -90,12 +90,12 @@ class Transformer:
 @lru_cache(maxsize=4)
 def load_transformer(folder: str, layer: int, precision: str, prefix: str) -> Transformer:
     device = torch.device(default_device())
-    dtype = _fastest_type(device) if precision == "auto" else getattr(torch, precision)
+    dtype = fastest_type(device) if precision == "auto" else getattr(torch, precision)
     tokenizer, model = hub.load(folder, layer, dtype)
     return Transformer(tokenizer, model.to(device).eval().requires_grad_(False), prefix)
 
 
-def _fastest_type(device: torch.device) -> torch.dtype:
+def fastest_type(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has instructions for it; anywhere else it is emulated, and slow."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -5,6 +5,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from clause_corpus import feature_table, write_corpus
+from tiny_encoder import save_tiny_encoder
 
 import pgm_narr as pn
 from pgm_narr import relations
@@ -185,6 +186,16 @@ def test_a_node_of_your_own_gets_its_own_weight_beside_the_classifiers(train, un
 def test_a_model_that_reads_direction_does_without_it(folder):
     network = Network.fast().fit(relations.read(folder / "train.rels"))
     assert network.score([changed(each, direction=None) for each in relations.read(folder / "test.rels")]) == 1.0
+
+
+def test_perceptrons_that_need_an_arrow_leave_other_links_to_the_rest(folder, tmp_path):
+    documents = relations.read(folder / "test.rels")
+    network = Network(encoder=save_tiny_encoder(tmp_path), words=False).fit(documents)
+    undirected = [changed(documents[0], direction=None)]
+    before = [network.predict_proba(each)[0] for each in (documents, undirected)]
+    del network.classifiers_.views_[:2], network.classifiers_.vector_models_[:2]
+    assert not np.allclose(network.predict_proba(documents)[0], before[0])
+    np.testing.assert_allclose(network.predict_proba(undirected)[0], before[1], atol=1e-6)
 
 
 def test_directed_links_are_told_apart_by_their_neighbours(folder):

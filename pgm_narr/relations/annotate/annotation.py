@@ -5,18 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pgm_narr.core.display import Displayed
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.relations import bundled, schemes
 from pgm_narr.relations.annotate.explanation import Verdict, verdicts
-from pgm_narr.relations.annotate.frontier import FRONTIERS
-from pgm_narr.relations.annotate.linker import Linker
-from pgm_narr.relations.annotate.partners import Choice, choose
-from pgm_narr.relations.documents import Document, Link, join_resumed
-from pgm_narr.relations.evidence import CONTEXT, LinkEvidence
-from pgm_narr.relations.features.inputs import link_vectors
+from pgm_narr.relations.annotate.partners import choose
+from pgm_narr.relations.documents import Document, Link, Unit, join_resumed
+from pgm_narr.relations.evidence import CONTEXT
+from pgm_narr.relations.features.inputs import part_vectors
 from pgm_narr.text.books import describe_left_out
 from pgm_narr.text.books.gutenberg import split_books
 from pgm_narr.text.parsing.clauses import Piece
@@ -30,6 +26,7 @@ if TYPE_CHECKING:
 
     from pgm_narr.relations.network import Network
 
+_CUT_THRESHOLD = 0.4  # a missed cut loses more links than a needless one
 log = logging.getLogger(__name__)
 
 
@@ -85,16 +82,14 @@ class Annotation(list[LabelledClause], Displayed):
         return f"Annotation({len(self)} clauses: {shown}{' ...' * (len(self) > 6)})"
 
 
-def annotate(
-    network: "Network", text: str, mode: str | None = None, frontier: str = "series", name: str = "text"
-) -> Annotation:
-    _check(network, text, mode, frontier)
+def annotate(network: "Network", text: str, mode: str | None = None, name: str = "text") -> Annotation:
+    _check(network, text, mode)
     prose, left_out = _without_licence(text)
     if left_out:
         log.warning("%s: left out %s", name, describe_left_out(left_out))
     parse, linker = parse_text(prose), bundled.linker_for(network.encoder_)
     words = linker.word_vectors(parse)
-    pieces = linker.splitter_.split(parse, words)
+    pieces = linker.splitter_.split(parse, words, _CUT_THRESHOLD)
     if not pieces:
         return Annotation([], text, Document(name, [], parse), left_out)
     resumed = {number: piece.resumes for number, piece in enumerate(pieces) if piece.resumes is not None}
@@ -102,16 +97,22 @@ def annotate(
     openings = [number for number in range(len(pieces)) if number not in resumed]
     units = [whole[number] for number in openings]
 
-    choices = choose(linker, parse, units, words, network.scheme_, frontier)
-    links = [Link(units[choice.partner], unit) for choice, unit in zip(choices, units[1:], strict=True)]
-    document = Document(name, links, parse, mode, units, network.scheme_)
+    partners, context = choose(linker, parse, units, words, network.scheme_)
+    links = [Link(units[partner], unit) for partner, unit in zip(partners, units[1:], strict=True)]
+    unit_of = {word: unit for unit in units for word in unit}
+    judged = [_for_main_clause(parse, link, unit_of) for link in links]
+    document = Document(name, judged, parse, mode, units, network.scheme_)
     if links and network.encoder_ and linker.encoder_ and identity(network.encoder_) == identity(linker.encoder_):
-        link_vectors(document, network.encoder_, words)  # kept on the document, so that the text is encoded once
-    found = list(verdicts(network, [document], _evidence(network, document, linker, choices, frontier)))
+        part_vectors(document, network.encoder_, words)  # kept on the document, so that the text is encoded once
+    evidence = network.evidence([document])
+    if CONTEXT in network.weights_:
+        columns = [linker.labels_.index(label) for label in network.labels_]
+        evidence = evidence.blended(CONTEXT, context[:, columns], network.weights_[CONTEXT])
+    found = list(verdicts(network, [document], evidence))
 
     fields: dict[int, dict[str, Any]] = {0: {}}
-    for number, choice, verdict in zip(openings[1:], choices, found, strict=True):
-        fields[number] = {"partner": openings[choice.partner]} | verdict._asdict()
+    for number, partner, verdict in zip(openings[1:], partners, found, strict=True):
+        fields[number] = {"partner": openings[partner]} | verdict._asdict()
     for number, earlier in resumed.items():
         fields[number] = {"partner": earlier, "resumes": True} | _resumption(network, pieces[number])._asdict()
     clauses = []
@@ -124,15 +125,13 @@ def annotate(
     return Annotation(clauses, text, replace(document, links=labelled), left_out)
 
 
-def _check(network: "Network", text: str, mode: str | None, frontier: str) -> None:
+def _check(network: "Network", text: str, mode: str | None) -> None:
     network.check_fitted()
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}; pn.text.read_text(path) reads a file")
     modes = list(dict.fromkeys([*schemes.MODE_OF_GENRE.values(), *network.network_.states_.get("mode", ())]))
     if mode is not None and mode not in modes:
         raise unknown("mode", mode, modes)
-    if frontier not in FRONTIERS:
-        raise unknown("frontier", frontier, FRONTIERS)
 
 
 def _without_licence(text: str) -> tuple[str, list[Extent]]:
@@ -144,20 +143,14 @@ def _without_licence(text: str) -> tuple[str, list[Extent]]:
     return prose, sorted(left_out + [aside for aside in find_asides(prose) if aside.kind != "mark"])
 
 
-def _evidence(
-    network: "Network", document: Document, linker: Linker, choices: list[Choice], frontier: str
-) -> LinkEvidence:
-    """The network's own, with what the choice of partners says of the relations."""
-    evidence = network.evidence([document])
-    if CONTEXT in network.weights_ and choices:
-        columns = [linker.labels_.index(label) for label in network.labels_]
-        scores = np.array([choice.relations[columns] for choice in choices], float)
-        evidence = evidence.blended(CONTEXT, scores, network.weights_[CONTEXT])
-    kinds = [schemes.COORDINATION.get(label) for label in network.labels_]
-    if frontier == "strict" and all(kinds) and choices:
-        agrees = np.array([choice.kind for choice in choices])[:, None] == np.array(kinds)
-        evidence = evidence.with_source("frontier", np.where(agrees, 0.0, -np.inf))
-    return evidence
+def _for_main_clause(parse: Parse, link: Link, unit_of: dict[int, Unit]) -> Link:
+    """In "When it rained, we left" the first clause has the sentence's link to the text before, but not its sense."""
+    words, last = parse.words, link.second[-1]
+    if words[link.first[0]].sentence != words[last].sentence:
+        for index in link.second:
+            if words[index].role == "advcl" and words[index].head > last:
+                return replace(link, second=unit_of.get(words[index].head, link.second))
+    return link
 
 
 def _resumption(network: "Network", piece: Piece) -> Verdict:

@@ -12,11 +12,12 @@ from pgm_narr.bayesnet.rows import encode
 from pgm_narr.core.parallel import batches
 from pgm_narr.relations.classifiers import EMBEDDINGS, WORDS
 from pgm_narr.relations.documents import Document
-from pgm_narr.relations.evidence import LinkEvidence, Scores, source_of
+from pgm_narr.relations.evidence import LinkEvidence, SourceScores, source_of
+from pgm_narr.relations.features.clause import clauses_of
 from pgm_narr.relations.features.inputs import LinkInputs
 from pgm_narr.relations.features.link_cues import link_cues
-from pgm_narr.relations.features.nodes import NODES, clauses_of
-from pgm_narr.relations.features.topics import PARTS_OF_A_CLAUSE, topic_names, topic_of
+from pgm_narr.relations.features.nodes import NODES
+from pgm_narr.relations.features.topics import WORD_TOPICS, topic_names, topic_of
 from pgm_narr.relations.structures import GRANULARITY, RELATION
 from pgm_narr.text.parsing.cues import Cues
 
@@ -85,7 +86,9 @@ def _node_gains(network: "Network", evidence: LinkEvidence, contrast: np.ndarray
     }
 
 
-def _word_gains(network: "Network", documents: list[Document], leads: Scores) -> Iterator[tuple[Gains, dict[str, str]]]:
+def _word_gains(
+    network: "Network", documents: list[Document], leads: SourceScores
+) -> Iterator[tuple[Gains, dict[str, str]]]:
     """For each link, what the classifiers make of each topic, by its name; and the topics' names."""
     done = 0
     for document in documents:
@@ -97,7 +100,9 @@ def _word_gains(network: "Network", documents: list[Document], leads: Scores) ->
             yield from _classifier_gains(network, document, own)
 
 
-def _classifier_gains(network: "Network", document: Document, leads: Scores) -> Iterator[tuple[Gains, dict[str, str]]]:
+def _classifier_gains(
+    network: "Network", document: Document, leads: SourceScores
+) -> Iterator[tuple[Gains, dict[str, str]]]:
     assert network.classifiers_ is not None
     given, clauses = LinkInputs.of([document], network.encoder_), clauses_of(document)
     readable = np.array([not link.masked for link in document.links])[:, None]
@@ -105,18 +110,17 @@ def _classifier_gains(network: "Network", document: Document, leads: Scores) -> 
         kept = np.isin(np.arange(len(readable)), [number for number, _ in batch])
         names = [topic_names(clauses[link.first], clauses[link.second]) for _, (link, _) in batch]
         named = [_by_name(groups, own) for (_, (_, groups)), own in zip(batch, names, strict=True)]
-        of_groups, of_vectors = network.classifiers_.gains(
+        of_groups, of_words = network.classifiers_.gains(
             given.rows(kept),
             {source: table[kept] * readable[kept] for source, table in leads.items()},
             Cues.of(cues for own in named for cues in own.values()),
             np.repeat(np.arange(len(named)), list(map(len, named))),
         )
         remaining = iter(of_groups.tolist())
-        for own, own_names, parts in zip(named, names, of_vectors.reshape(len(named), -1).tolist(), strict=True):
+        for own, own_names, parts in zip(named, names, of_words.reshape(len(named), -1).tolist(), strict=True):
             gains = Gains(float, zip(own, remaining, strict=False))
-            for topic, gain in zip(PARTS_OF_A_CLAUSE, parts, strict=True):
-                if topic:
-                    gains[own_names[topic]] += gain
+            for topic, gain in zip(WORD_TOPICS, parts, strict=True):
+                gains[own_names[topic]] += gain
             yield gains, own_names
 
 

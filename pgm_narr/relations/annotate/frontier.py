@@ -1,11 +1,10 @@
 """Choose every clause's partner at once, under the right frontier: a clause may be joined only to one that is open.
 
-A link closes the clauses that it passes over. In SDRT a subordinating relation keeps its partner open, and a
-coordinating one closes it too: that is "strict". Under "series" the partner stays open and stands for the whole series,
-which is how GUM joins a third event or item: to the first.
+A link closes the clauses that it passes over, so arcs never cross. A series of events or items stays open at its first
+member, which stands for the whole series: that is where GUM joins the later ones.
 
-On the engine, a position is a clause, and a label says how far back its partner is and which kind of relation joins
-them. The frontier is an automaton whose state is the set of open clauses among the last few.
+On the engine, a position is a clause, and a label says how far back its partner is. The frontier is an automaton whose
+state is the set of open clauses among the last few.
 """
 
 from functools import cache
@@ -15,42 +14,33 @@ import numpy as np
 from pgm_narr.factors import Automaton, Unary
 from pgm_narr.graph import FactorGraph
 
-FRONTIERS = ("series", "strict", "none")
-KINDS = ("subordinating", "coordinating")
 WINDOW = 10  # clauses; every partner beyond it shares one label
-LABELS = [f"{back} back, {kind}" for back in [*range(1, WINDOW + 1), "far"] for kind in KINDS]
+LABELS = [f"{back} back" for back in [*range(1, WINDOW + 1), "far"]]
 
 
 @cache
-def right_frontier(strict: bool) -> Automaton:
+def right_frontier() -> Automaton:
     """Bit i of a state says whether the clause i + 2 back is open. The last clause always is."""
     are_open = (np.arange(2 ** (WINDOW - 1))[:, None] << 1) | 1
-    steps, coordinates = np.divmod(np.arange(len(LABELS)), len(KINDS))
-    closed = steps + coordinates * strict
-    is_allowed = (steps == WINDOW) | ((are_open >> steps) & 1 == 1)
-    next_state = (are_open >> closed << closed) % len(are_open)
+    passed = np.arange(len(LABELS))
+    is_allowed = (passed == WINDOW) | ((are_open >> passed) & 1 == 1)
+    next_state = (are_open >> passed << passed) % len(are_open)
     return Automaton(next_state, np.where(is_allowed, 0.0, -np.inf), labels=LABELS, name="right frontier")
 
 
-def partner_graph(scores: np.ndarray, frontier: str) -> FactorGraph:
-    """`scores` is clauses × how many lie between a clause and its partner × `KINDS`, without the first clause."""
-    table = np.concatenate([scores[:, :WINDOW], scores[:, WINDOW:].max(axis=1, keepdims=True)], axis=1)
-    factors = [Unary(table.reshape(len(scores), len(LABELS)), name="links")]
-    return FactorGraph(LABELS, factors if frontier == "none" else [*factors, right_frontier(frontier == "strict")])
-
-
-def choose_partners(scores: np.ndarray, frontier: str) -> list[tuple[int, str]]:
-    """The partner's number and the kind of relation, for each clause but the first."""
-    chosen, still_open = [], [0]
-    for number, label in enumerate(partner_graph(scores, frontier).decode().labels, 1):
-        steps, kind = divmod(LABELS.index(label), len(KINDS))
-        if steps == WINDOW:  # the automaton does not know which far clauses are open
-            within_reach = [number - 1 - each for each in still_open[-scores.shape[1] :]]
-            options = [each for each in within_reach if each < scores.shape[1]]
-            steps = max(options, key=lambda each: scores[number - 1, each, kind])
-        partner = number - 1 - steps
-        chosen.append((partner, KINDS[kind]))
-        while frontier != "none" and still_open and still_open[-1] > partner - (frontier == "strict" and kind):
+def choose_partners(scores: np.ndarray) -> list[int]:
+    """For each clause but the first. `scores` is those clauses × how many lie between a clause and its partner."""
+    table = np.column_stack([scores[:, :WINDOW], scores[:, WINDOW:].max(axis=1)])
+    graph = FactorGraph(LABELS, [Unary(table, name="links"), right_frontier()])
+    partners, still_open = [], [0]
+    for row, label in enumerate(graph.decode().labels):
+        passed = LABELS.index(label)
+        if passed == WINDOW:  # the automaton does not know which far clauses are open
+            options = row - np.array(still_open[-scores.shape[1] :])
+            options = options[options < scores.shape[1]]
+            passed = int(options[scores[row, options].argmax()])
+        partners.append(row - passed)
+        while still_open[-1] > partners[-1]:
             still_open.pop()
-        still_open.append(number)
-    return chosen
+        still_open.append(row + 1)
+    return partners

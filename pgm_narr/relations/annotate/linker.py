@@ -9,9 +9,9 @@ import numpy as np
 from pgm_narr.core.devices import seeded
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.relations import schemes
-from pgm_narr.relations.annotate.pairs import REACH, Candidates, clause_vectors
+from pgm_narr.relations.annotate.pairs import REACH, Pairs, clause_vectors
 from pgm_narr.relations.documents import Document, Unit
-from pgm_narr.relations.features.clause import Clause, describe
+from pgm_narr.relations.features.clause import describe
 from pgm_narr.text.encoder import Encoder
 from pgm_narr.text.parsing.clauses import ClauseSplitter, word_labels
 from pgm_narr.text.parsing.cues import Cues
@@ -71,14 +71,14 @@ class Linker(Estimator, saved_as="relations.Linker"):
         import torch
 
         from pgm_narr.relations.annotate.partner_module import PartnerModule
-        from pgm_narr.text.parsing.layers import Standardise
-        from pgm_narr.text.training import shuffled, to_arrays, train
+        from pgm_narr.text.parsing.layers import Standardise, arrays_of
+        from pgm_narr.text.training import shuffled, train
 
         self.labels_ = schemes.ordered([name for each in documents for name in each[0].relations if name])
         examples = [Example.of(each, self.labels_) for each in documents]
         self.encoder_ = encoder = self.encoder.pinned() if self.encoder else None
         clauses = [[describe(each.parse, unit) for unit in each.units] for each in examples]
-        candidates = [Candidates.of(each.parse, own) for each, own in zip(examples, clauses, strict=True)]
+        candidates = [Pairs.of(each.parse, own) for each, own in zip(examples, clauses, strict=True)]
         words = [self.word_vectors(each.parse) for each in examples]
         pooled = [clause_vectors(own, torch.from_numpy(each)) for own, each in zip(clauses, words, strict=True)]
         self.vocabulary_ = Cues.joined(each.cues for each in candidates).frequent(3, _CUES)
@@ -107,7 +107,7 @@ class Linker(Estimator, saved_as="relations.Linker"):
 
             rates = {module: _TUNING_RATE, cutter: _TUNING_RATE}
             self.encoder_ = tune(encoder, parses, words, rates, both_losses, self.passes, self.seed)
-        self.arrays_ = to_arrays(module) | module.standardise.arrays("standardise.")
+        self.arrays_ = arrays_of(module)
         self.splitter_ = ClauseSplitter(self.encoder_, self.seed).fit(parses, units, words)
         vars(self).pop("_module", None)
         return self
@@ -116,22 +116,23 @@ class Linker(Estimator, saved_as="relations.Linker"):
         """Words × dimensions; without an encoder there are no dimensions."""
         return word_vectors(self.encoder_, parse) if self.encoder_ else np.zeros((len(parse.words), 0), np.float16)
 
-    def scores(self, parse: Parse, clauses: Sequence[Clause], words: np.ndarray, scheme: str) -> np.ndarray:
+    def scores(self, parse: Parse, units: Sequence[Unit], words: np.ndarray, scheme: str) -> np.ndarray:
         """Log P(partner, relation): clauses × reach × `labels_`, with -inf for what lies before the text."""
         import torch
 
+        clauses = [describe(parse, unit) for unit in units]
         joint = np.full((len(clauses), REACH, len(self.labels_)), -np.inf, np.float32)
         vectors, row = clause_vectors(clauses, torch.from_numpy(words)), schemes.SCHEMES.index(scheme)
         for start in range(0, len(clauses), _CLAUSES_AT_ONCE):
             seen, own = slice(max(start - REACH, 0), start + _CLAUSES_AT_ONCE + REACH), min(start, REACH)
             with torch.inference_mode():
-                found = self._module(vectors[seen], *self._inputs(Candidates.of(parse, clauses[seen])))
+                found = self._module(vectors[seen], *self._inputs(Pairs.of(parse, clauses[seen])))
             table = (found.partners[row, ..., None] + found.relations[row])[own : own + _CLAUSES_AT_ONCE].numpy()
             joint[start : start + len(table), : table.shape[1]] = table
         joint[np.arange(len(clauses))[:, None] <= np.arange(REACH)] = -np.inf
         return joint
 
-    def _inputs(self, candidates: Candidates) -> "tuple[torch.Tensor, torch.Tensor]":
+    def _inputs(self, candidates: Pairs) -> "tuple[torch.Tensor, torch.Tensor]":
         import torch
 
         return torch.from_numpy(candidates.cues.matrix(self.vocabulary_).toarray()), torch.from_numpy(candidates.traits)
@@ -139,11 +140,9 @@ class Linker(Estimator, saved_as="relations.Linker"):
     @cached_property
     def _module(self) -> "PartnerModule":
         from pgm_narr.relations.annotate.partner_module import PartnerModule
-        from pgm_narr.text.parsing.layers import Standardise, load_arrays
+        from pgm_narr.text.parsing.layers import load_module
 
-        standardise = Standardise(self.arrays_["standardise.centre"], self.arrays_["standardise.spread"])
-        with seeded(0):
-            return load_arrays(PartnerModule(standardise, *self.sizes_), self.arrays_)
+        return load_module(lambda standardise: PartnerModule(standardise, *self.sizes_), self.arrays_)
 
 
 def _loss(scores: "PairScores", example: Example, counted: np.ndarray | bool) -> "torch.Tensor":

@@ -19,7 +19,7 @@ TRAIT_VALUES = 12  # at most, for each trait of a pair
 _STEPS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 30])
 
 
-class Candidates(NamedTuple):
+class Pairs(NamedTuple):
     """Column d of a clause's row is about the clause d + 1 before it."""
 
     cues: Cues
@@ -34,7 +34,8 @@ def clause_vectors(clauses: Sequence[Clause], words: "torch.Tensor") -> "torch.T
     """Clauses × (mean, first word, head) × dimensions."""
     if not words.shape[1]:
         return words.new_zeros(len(clauses), 3, 0)
-    return pooled(words.float(), [bag for clause in clauses for bag in clause.bags]).unflatten(0, (-1, 3))
+    bags = [bag for each in clauses for bag in (each.unit, each.unit[:1], (each.head_index,))]
+    return pooled(words.float(), bags).unflatten(0, (-1, 3))
 
 
 def earlier(count: int) -> np.ndarray:

@@ -17,11 +17,11 @@ from pgm_narr.relations.formats.writing import written
 from pgm_narr.text.documents import read_text
 
 if TYPE_CHECKING:
-    from pgm_narr.relations.network import Given, Network
+    from pgm_narr.relations.network import Granularities, Network
 
 
 def link_records(
-    network: "Network", documents: list[Document], granularity: "Given" = None
+    network: "Network", documents: list[Document], granularity: "Granularities" = None
 ) -> list[list[dict[str, Any]]]:
     """For each document, a record for each link."""
     documents = network.linked(documents)
@@ -33,7 +33,7 @@ def _records(document: Document, links: Iterable[tuple[Link, Verdict]]) -> list[
     number_of = {unit: number for number, unit in enumerate(document.units)}
     words = document.parse.words if document.parse else []
     return [
-        {"document": document.id, "line": link.line}
+        {"document": document.id, "line": link.line or None}
         | {"clause": number_of.get(link.second), "partner": number_of.get(link.first)}
         | verdict._asdict()
         | {"gold": link.relation, "partner_text": document.text(link.first), "text": document.text(link.second)}
@@ -42,17 +42,15 @@ def _records(document: Document, links: Iterable[tuple[Link, Verdict]]) -> list[
     ]
 
 
-def _with_unlinked(document: Document, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A user's clauses all come back, in order. A corpus's rows are pairs, and come back as they were."""
-    if document.parse is None or document.source.lower().endswith(".rels"):
-        return records
+def with_unlinked(document: Document, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """With a record for each clause that has no link to an earlier one, and in the text's order."""
     linked = {link.second for link in document.links}
     bare = [
         (Link((), unit), Verdict(None if number else schemes.START, None, None if number else 1.0, [], []))
         for number, unit in enumerate(document.units)
         if unit not in linked
     ]
-    return sorted([*records, *(each | {"line": None} for each in _records(document, bare))], key=itemgetter("clause"))
+    return sorted([*records, *_records(document, bare)], key=itemgetter("clause")) if bare else records
 
 
 class PlainText(NamedTuple):
@@ -71,9 +69,8 @@ class Labeller:
     network: "Network"
     scheme: str | None = None
     mode: str | None = None
-    granularity: "Given" = None
+    granularity: "Granularities" = None
     ignore: tuple[str, ...] = ()
-    frontier: str = "series"
 
     def read(self, path: Path) -> list[Document] | list[PlainText]:
         if is_plain(path):
@@ -86,7 +83,7 @@ class Labeller:
         return reading.read(path, self.scheme, own_nodes, self.ignore)
 
     def annotate(self, item: PlainText) -> Annotation:
-        return annotate(self.network, item.text, self.mode, self.frontier, Path(item.source).stem)
+        return annotate(self.network, item.text, self.mode, Path(item.source).stem)
 
     def __call__(self, items: list[Any]) -> list[Any]:
         records = [
@@ -97,7 +94,10 @@ class Labeller:
         ]
         documents = [item for item in items if isinstance(item, Document)]
         for document, own in zip(documents, link_records(self.network, documents, self.granularity), strict=True):
-            records += [{"file": document.source} | record for record in _with_unlinked(document, own)]
+            has_pairs = document.source.lower().endswith(".rels")  # whose rows come back as they were
+            records += [
+                {"file": document.source} | each for each in (own if has_pairs else with_unlinked(document, own))
+            ]
         return records
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pgm_narr.relations.documents import Unit
+from pgm_narr.relations.documents import Document, Unit, cached
 from pgm_narr.relations.features import lexicon
 from pgm_narr.text.parsing.words import Parse, Word
 
@@ -32,10 +32,15 @@ class Clause:
             return "none"
         return self.subject.lemma if self.subject.lemma in _SUBJECT_PRONOUNS else self.subject.pos.lower()
 
-    @property
-    def bags(self) -> list[Unit]:
-        """The words whose vectors stand for it: all of them, the first, and the head."""
-        return [self.unit, self.unit[:1], (self.head_index,)]
+
+def clauses_of(document: Document) -> dict[Unit, Clause]:
+    """Those that its links join, in order."""
+
+    def compute(document: Document) -> dict[Unit, Clause]:
+        units = sorted({unit for link in document.links for unit in (link.first, link.second)})
+        return {unit: describe(document.parse, unit) for unit in units} if document.parse else {}
+
+    return cached(document, "clauses", compute)
 
 
 def describe(parse: Parse, unit: Unit) -> Clause:

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pgm_narr.relations.documents import Document, Unit, arrow
-from pgm_narr.relations.features.clause import Clause
-from pgm_narr.relations.features.nodes import bucket, clauses_of
+from pgm_narr.relations.features.clause import Clause, clauses_of
+from pgm_narr.relations.features.nodes import bucket
 from pgm_narr.text.parsing.words import Parse
 
 _FEW = (0, 1, 2, 4)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from pgm_narr.relations.documents import Document
-from pgm_narr.relations.features.clause import Clause
+from pgm_narr.relations.features.clause import Clause, clauses_of
 from pgm_narr.relations.features.graph_cues import graph_cues
-from pgm_narr.relations.features.nodes import bucket, clauses_of, pair_values
+from pgm_narr.relations.features.nodes import bucket, pair_values
 from pgm_narr.text.parsing.words import Parse
 
 ANY_LINK = "any link"  # its weights are the intercepts

@@ -1,14 +1,12 @@
 """The network's nodes, and their values for each link of a document."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
-from pgm_narr.relations.documents import Document, Unit
-from pgm_narr.relations.features.clause import Clause, describe
+from pgm_narr.relations.documents import Document, cached
+from pgm_narr.relations.features.clause import Clause, clauses_of
 
-Value = TypeVar("Value")
-Row = dict[str, Any]
+Values = dict[str, Any]  # by node
 
 PAPER_NODES = ("clause_type", "tense", "aspect", "event_class", "sequence", "mode")
 NODES = (
@@ -27,32 +25,13 @@ NODES = (
 _DISTANCES = (0, 1, 2, 3, 5, 9, 20)
 
 
-def cached(document: Document, key: Hashable, compute: Callable[[Document], Value]) -> Value:
-    """`compute(document)`, kept on the document for as long as its links stay the same."""
-    inputs = [document.parse, document.mode, *((link.first, link.second, link.direction) for link in document.links)]
-    if document.cache.get("inputs") != inputs:
-        document.cache.clear()
-        document.cache["inputs"] = inputs
-    if key not in document.cache:
-        document.cache[key] = compute(document)
-    return document.cache[key]
-
-
-def clauses_of(document: Document) -> dict[Unit, Clause]:
-    def compute(document: Document) -> dict[Unit, Clause]:
-        units = {unit for link in document.links for unit in (link.first, link.second)}
-        return {unit: describe(document.parse, unit) for unit in units} if document.parse else {}
-
-    return cached(document, "clauses", compute)
-
-
-def node_values(document: Document) -> list[Row]:
+def node_values(document: Document) -> list[Values]:
     """For each link, what the parse shows, overridden by the link's own features. `sequence` runs from 0 to 1."""
     parsed = cached(document, "nodes", _parsed_values)
     return [row | link.features for row, link in zip(parsed, document.links, strict=True)]
 
 
-def _parsed_values(document: Document) -> list[Row]:
+def _parsed_values(document: Document) -> list[Values]:
     if document.parse is None:
         return [{"mode": document.mode} for _ in document.links]
     clauses, length = clauses_of(document), len(document.parse.words)
@@ -63,7 +42,7 @@ def _parsed_values(document: Document) -> list[Row]:
     ]
 
 
-def pair_values(first: Clause, second: Clause) -> Row:
+def pair_values(first: Clause, second: Clause) -> Values:
     return {
         "clause_type": second.clause_type,
         "tense": second.tense,

@@ -6,8 +6,7 @@ from pgm_narr.relations.features.clause import Clause
 from pgm_narr.relations.features.nodes import pair_values
 
 PARTNERS = "partner's "
-# The topic of each of a link's vectors. The mean of a clause's words points at nothing in particular.
-PARTS_OF_A_CLAUSE = (None, "marker", "head", None, PARTNERS + "marker", PARTNERS + "head")
+WORD_TOPICS = ("marker", "head", PARTNERS + "marker", PARTNERS + "head")  # of the words whose vectors are credited
 _CUES = {
     "marker": "marker, opening, role and marker, mark, cc, advmod, case, discourse, attachment and marker, markers",
     "tense": "tense, aspect, tense and aspect, head tag, aux, tenses, head tags, attachment and tense",
@@ -50,18 +49,20 @@ def topic_names(first: Clause, second: Clause) -> dict[str, str]:
     """Each topic as it is shown for this link, such as "marker: because"."""
     values = pair_values(first, second)
     attachment = values["attachment"].removeprefix("partner is ")
-    whose = "partner: " * (attachment != values["attachment"])
-    names = {"syntax": f"syntax: {whose}{_ATTACHMENTS.get(attachment, attachment)}"}
+    whose = "" if attachment == values["attachment"] else PARTNERS
+    names = {"syntax": f"{whose}syntax: {_ATTACHMENTS.get(attachment, attachment)}"}
     names["distance"] = f"distance: {values['distance']}"
     for owner, clause in (("", second), (PARTNERS, first)):
         opening = " ".join(word.form for word in clause.words[:2])
         aspect = "" if clause.aspect in ("simple", "none") else f" {clause.aspect}"
-        names |= {
-            owner + "marker": owner
-            + (f"opening: {opening}" if clause.marker == "none" else f"marker: {clause.marker}"),
-            owner + "tense": f"{owner}tense: {clause.tense}{aspect}",
-            owner + "head": f"{owner}head: {clause.head.form}",
-            owner + "subject": f"{owner}subject: {clause.subject.form if clause.subject else 'none'}",
-            owner + "ending": f"{owner}ending: {clause.words[-1].form}",
+        own = {
+            "marker": f"opening: {opening}" if clause.marker == "none" else f"marker: {clause.marker}",
+            "tense": f"tense: {clause.tense}{aspect}",
+            "head": f"head: {clause.head.form}",
+            "subject": f"subject: {clause.subject.form if clause.subject else 'none'}",
+            "ending": f"ending: {clause.words[-1].form}",
         }
+        names |= {owner + topic: owner + name for topic, name in own.items()}
+    if whose and second.marker == "none" and first.marker != "none":
+        names["marker"] = names[PARTNERS + "marker"]  # after "Although...,", that is what the opening's vector holds
     return names

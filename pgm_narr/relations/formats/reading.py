@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from pgm_narr.core.errors import InputError
+from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, expand
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document
@@ -21,7 +21,8 @@ def read(
     `scheme="sdrt"` maps the labels to SDRT's relations, and `"sdrt8"` to the paper's eight; without it they are the
     file's own. In a table, a column that is no known node must be named under `features`, to become one, or `ignore`.
     """
-    schemes.check_scheme(scheme)
+    if scheme not in (None, *schemes.SCHEMES):
+        raise unknown("scheme", scheme, schemes.SCHEMES)
     features, ignore = ([names] if isinstance(names, str) else names for names in (features, ignore))
     return [document for file in expand(path, SUFFIXES) for document in _read_file(file, scheme, features, ignore)]
 

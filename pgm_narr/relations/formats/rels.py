@@ -13,11 +13,10 @@ from pgm_narr.io.tables import fold
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link, Unit
 from pgm_narr.relations.formats.conllu import numbered_lines, parse_conllu
-from pgm_narr.relations.formats.labels import apply_scheme
 from pgm_narr.relations.formats.rels_words import GAP, RowWords
 from pgm_narr.text.parsing.words import Parse
 
-Row = tuple[int, dict[str, str]]  # its line, and its cells by their folded names
+_Line = tuple[int, dict[str, str]]  # its line, and its cells by their folded names
 _NEEDED = ("doc", "unit1_toks", "unit2_toks")
 _SIDES = ("1", "2")
 _RUN = re.compile(r"\s*([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?\s*")
@@ -44,7 +43,7 @@ def parse_rels(
     text: str, parses: dict[str, Parse] | None, scheme: str | None, source: str, original_labels: bool = False
 ) -> list[Document]:
     """Documents in order of first appearance, each with its rows in the file's order."""
-    rows_of = defaultdict[str, list[Row]](list)
+    rows_of = defaultdict[str, list[_Line]](list)
     for number, row in _rows(text, source):
         if not (scheme and schemes.genre_of(row["doc"]) == "reddit"):
             rows_of[row["doc"]].append((number, row))
@@ -62,11 +61,13 @@ def parse_rels(
         documents.append(document)
     if scheme:
         labels = {link.relation for document in documents for link in document.links if link.relation}
-        apply_scheme(documents, scheme, rst=not any(label[0].isupper() for label in labels))  # STAC's have capitals
+        schemes.apply_scheme(
+            documents, scheme, rst=not any(label[0].isupper() for label in labels)
+        )  # STAC's have capitals
     return documents
 
 
-def _words_of(rows: list[Row], source: str) -> RowWords:
+def _words_of(rows: list[_Line], source: str) -> RowWords:
     words = RowWords()
     for number, row in rows:
         for side in _SIDES:
@@ -80,7 +81,7 @@ def _words_of(rows: list[Row], source: str) -> RowWords:
     return words
 
 
-def _add_links(document: Document, rows: list[Row], original_labels: bool) -> None:
+def _add_links(document: Document, rows: list[_Line], original_labels: bool) -> None:
     units: dict[tuple[str, str | None], Unit] = {}
     for number, row in rows:
         place = f"{document.source}, line {number}"
@@ -96,7 +97,7 @@ def _add_links(document: Document, rows: list[Row], original_labels: bool) -> No
     document.units = sorted(set(units.values()))
 
 
-def _rows(text: str, source: str) -> Iterator[Row]:
+def _rows(text: str, source: str) -> Iterator[_Line]:
     """The format has no quoting: a cell may open with a double quote."""
     header: list[str] = []
     header_line = ""

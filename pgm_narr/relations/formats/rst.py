@@ -12,7 +12,6 @@ from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link, join_resumed
 from pgm_narr.relations.formats.conllu import NEW_DOCUMENT, numbered_lines
 from pgm_narr.relations.formats.cuts import Cut, parse_cuts
-from pgm_narr.relations.formats.labels import apply_scheme
 
 SUFFIXES = (".rs3", ".rs4", ".rsd")
 SAME_UNIT = "same-unit"
@@ -47,7 +46,7 @@ def read_rst(path: PathLike, scheme: str | None = None) -> list[Document]:
     if not documents:
         raise InputError(f"{path}: no segments of text")
     if scheme:
-        apply_scheme(documents, scheme, rst=True)
+        schemes.apply_scheme(documents, scheme, rst=True)
     return documents
 
 

@@ -100,7 +100,7 @@ def _document_names(table: Sheet, column: str) -> list[str]:
     for row, name in enumerate(names):
         if not name:
             raise InputError(f"{table.place(row, column)}: empty; every row must name its document")
-        if (earlier := spellings.setdefault(" ".join(name.casefold().split()), name)) != name:
+        if (earlier := spellings.setdefault(fold(name), name)) != name:
             raise InputError(
                 f"{table.place(row, column)}: {name!r:.60} differs from {earlier!r:.60} only in case or spacing; "
                 "spell one document one way, and give different documents different names"
@@ -112,12 +112,12 @@ def _values(table: Sheet, column: str, node: str) -> list[Hashable]:
     """Numbers, or states that are the same whatever their case and spacing."""
     if table.is_numeric(column) and (node == "sequence" or node not in NODES):
         return [None if value != value else value for value in table.numbers(column, allow_missing=True).tolist()]
-    return [None if cell.lower() in MISSING or cell == "_" else fold(cell) for cell in table.text(column)]
+    return [cell and fold(cell) for cell in _filled(table, column)]
 
 
 def _relations(table: Sheet, column: str, scheme: str | None) -> list[str | None]:
     """One spelling for each label. Beside SDRT's relations, a name that is nearly one of them is a slip."""
-    cells = [None if cell.lower() in MISSING or cell == "_" else cell for cell in table.text(column)]
+    cells = _filled(table, column)
     spelling = {name.lower(): name for name in (schemes.START, schemes.SAME_UNIT)}
     known = [cell for cell in cells if cell and cell.lower() not in spelling]
     are_ours = 2 * sum(cell.upper() in schemes.GRANULARITY for cell in known) > len(known)
@@ -135,5 +135,9 @@ def _relations(table: Sheet, column: str, scheme: str | None) -> list[str | None
 
 
 def _granularities(table: Sheet, column: str) -> list[str | None]:
-    cells = (_GRANULARITY_SIGNS.get(cell, cell.lower()) for cell in table.text(column))
-    return [None if cell in MISSING or cell == "_" else cell for cell in cells]
+    cells = zip(table.text(column), _filled(table, column), strict=True)
+    return [_GRANULARITY_SIGNS.get(sign, cell and cell.lower()) for sign, cell in cells]
+
+
+def _filled(table: Sheet, column: str) -> list[str | None]:
+    return [None if cell.lower() in MISSING or cell == "_" else cell for cell in table.text(column)]

@@ -18,9 +18,7 @@ from pgm_narr.relations.network import Network
 from pgm_narr.relations.study.tasks import ScoreTables
 
 
-def evaluate_text(
-    network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None, frontier: str = "series"
-) -> ScoreTables:
+def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None) -> ScoreTables:
     """Gold boundaries are the segment marks of a `.rels` file's `.conllu` or, where there are none, the clauses'."""
     beside = parses_of(path)
     marks = (
@@ -34,7 +32,7 @@ def evaluate_text(
     if not documents:
         raise InputError(f"{path}: no document has text and a known relation to score against")
     items = [(document, marks.get(document.id)) for document in documents]
-    counts = list(imap(partial(_counts, network, frontier), items, jobs, scheduler))
+    counts = list(imap(partial(_counts, network), items, jobs, scheduler))
     columns = {name: np.array([each[name] for each in counts]).T for name in counts[0]}
     return ScoreTables(
         {
@@ -46,11 +44,11 @@ def evaluate_text(
     )
 
 
-def _counts(network: Network, frontier: str, item: tuple[Document, list[int] | None]) -> dict[str, tuple[int, ...]]:
+def _counts(network: Network, item: tuple[Document, list[int] | None]) -> dict[str, tuple[int, ...]]:
     document, marks = item
     assert document.parse is not None
     words = document.parse.words
-    clauses = network.annotate(document.parse.text, frontier=frontier)
+    clauses = network.annotate(document.parse.text)
     at = {clause.start: clause for clause in clauses}
     gold = {words[index].start for index in marks or [i for unit in document.units for i, _ in runs(unit)]}
     sentences = {words[sentence.start].start for sentence in document.parse.sentences}

@@ -14,6 +14,7 @@ from pgm_narr.core.estimator import clone
 from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation import accuracy, cross_apply, macro_f1, make_folds, paired_test, per_label
 from pgm_narr.relations import schemes
+from pgm_narr.relations.annotate.partners import with_partners
 from pgm_narr.relations.classifiers import resolve_encoder
 from pgm_narr.relations.documents import Document, as_documents, by_document, known_relations
 from pgm_narr.relations.features.inputs import with_plainer_copies
@@ -119,7 +120,7 @@ def _tasks(network: Network, documents: list[Document], more: Sequence[str] = ()
 
 def _prepared(network: Network, document: Document) -> Document:
     """With its features cached, so that no fold computes them again in another process."""
-    (document,) = network.linked([document])
+    (document,) = with_partners([document], network.encoder)
     node_values(document)
     if document.parse and (network.words or network.encoder is not None):
         with_plainer_copies([document], resolve_encoder(network.encoder))

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax
 
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.core.parallel import batches
@@ -50,12 +49,12 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
         if self.encoder_:
             vectors = vectors or (word_vectors(self.encoder_, parse) for parse in parses)
             pairs = np.concatenate([_with_previous(each, np.arange(len(each))) for each in vectors])
-            model = VectorModel(hidden=64, cues=500, epochs=3, dropout=0.3, seed=self.seed)
+            model = VectorModel(hidden=64, cues=500, epochs=3, rate=1e-3, dropout=0.3, seed=self.seed)
             self.vector_model_ = model.fit(pairs, cues, labels, 3)
         return self
 
-    def split(self, parse: Parse, vectors: np.ndarray | None = None) -> list[Piece]:
-        """The pieces, in order. `vectors` are the words' vectors under this splitter's encoder."""
+    def split(self, parse: Parse, vectors: np.ndarray | None = None, threshold: float = 0.5) -> list[Piece]:
+        """The pieces, cut where that is likelier than `threshold`. `vectors` are the words' under its encoder."""
         self.check_fitted()
         words = parse.words
         if not words:
@@ -67,7 +66,7 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
             if index == 0
             or words[index].tag == LIST_ITEM
             or words[index].paragraph != words[index - 1].paragraph
-            or (inside < 0.5 and words[index - 1].tag != LIST_ITEM)
+            or (1 - inside > threshold and words[index - 1].tag != LIST_ITEM)
         ]
         pieces: list[Piece] = []
         for run in _with_letters(parse, starts):
@@ -79,6 +78,8 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
         return pieces
 
     def _shares(self, parse: Parse, vectors: np.ndarray | None) -> Iterator[np.ndarray]:
+        from scipy.special import softmax
+
         for indices in batches(range(len(parse.words)), _WORDS_AT_ONCE):
             cues = Cues.of(_word_cues(parse, index) for index in indices)
             scores = self.cue_model_.scores(cues)
@@ -86,7 +87,7 @@ class ClauseSplitter(Estimator, saved_as="text.ClauseSplitter"):
                 scores = 0.4 * scores + 0.6 * self.vector_model_.scores(
                     _with_previous(vectors, np.array(indices)), cues
                 )
-            yield np.exp(log_softmax(scores, axis=1))
+            yield softmax(scores, axis=1)
 
 
 def _with_previous(vectors: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -1,12 +1,16 @@
 """The torch modules that read words' vectors."""
 
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Callable, Mapping
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
+from pgm_narr.core.devices import seeded
+from pgm_narr.text.training import to_arrays
+
+Module = TypeVar("Module", bound=nn.Module)
 CUE_SCALE = 3.0  # a cue that is present, against a standardised dimension
 _SAMPLE = 2048
 _MASKS = 509
@@ -25,10 +29,6 @@ class Standardise(nn.Module):
         sample = vectors[:: max(1, len(vectors) // _SAMPLE)].astype(np.float32)
         return cls(sample.mean(axis=0), sample.std(axis=0) + np.float32(1e-3))
 
-    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        """In full precision, which a centre far from 0 needs."""
-        return {name: tensor.numpy() for name, tensor in self.state_dict(prefix=prefix).items()}
-
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
         return (vectors.float() - self.centre).div_(self.spread).clamp(-8, 8)
 
@@ -45,7 +45,7 @@ class WideDropout(nn.Module):
         if not self.training:
             return rows
         if self.masks is None:
-            self.masks = (torch.rand(_MASKS, rows.shape[1]) >= self.share) / (1 - self.share)
+            self.masks = ((torch.rand(_MASKS, rows.shape[1]) >= self.share) / (1 - self.share)).to(rows.dtype)
         return rows * self.masks.index_select(0, torch.randint(_MASKS, rows.shape[:1]))
 
 
@@ -57,20 +57,22 @@ class Perceptron(nn.Module):
         self.hidden = nn.Linear(len(standardise.centre) + cues, hidden)
         self.drop_hidden, self.output = nn.Dropout(0.5), nn.Linear(hidden, labels)
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], dropout: float) -> Self:
-        standardise = Standardise(arrays["standardise.centre"], arrays["standardise.spread"])
-        (hidden, inputs), labels = arrays["hidden.weight"].shape, len(arrays["output.bias"])
-        with torch.device("meta"):  # nothing is drawn at random
-            module = cls(standardise, inputs - len(standardise.centre), hidden, labels, dropout)
-        return load_arrays(module, arrays)
-
     def forward(self, vectors: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
-        inputs = [self.drop_vectors(self.standardise(vectors)), self.drop_cues(present * CUE_SCALE)]
+        return self.classify(self.standardise(vectors), present)
+
+    def classify(self, standardised: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
+        inputs = [self.drop_vectors(standardised), self.drop_cues(present * CUE_SCALE)]
         return self.output(self.drop_hidden(self.hidden(torch.cat(inputs, dim=1)).relu()))
 
 
-def load_arrays(module: nn.Module, arrays: Mapping[str, np.ndarray]) -> nn.Module:
-    tensors = {name: torch.tensor(np.ascontiguousarray(array)).float() for name, array in arrays.items()}
-    module.load_state_dict(tensors, assign=True)
+def arrays_of(module: nn.Module) -> dict[str, np.ndarray]:
+    """For a model file. The standardiser's stay in full precision, which a centre far from 0 needs."""
+    return to_arrays(module) | {name: tensor.numpy() for name, tensor in module.named_buffers()}
+
+
+def load_module(build: Callable[[Standardise], Module], arrays: Mapping[str, np.ndarray]) -> Module:
+    standardise = Standardise(arrays["standardise.centre"], arrays["standardise.spread"])
+    with seeded(0, "cpu"):  # so that the user's random numbers are left alone
+        module = build(standardise)
+    module.load_state_dict({name: torch.tensor(np.ascontiguousarray(array)) for name, array in arrays.items()})
     return module.eval()

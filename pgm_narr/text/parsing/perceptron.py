@@ -14,10 +14,10 @@ from pgm_narr.text.parsing.cues import Cues
 if TYPE_CHECKING:
     from pgm_narr.text.parsing.layers import Perceptron
 
-WEIGHT_DECAY = 0.1
+_WEIGHT_DECAY = 0.1
 _BATCH = 128
 _FEWEST_STEPS = 200
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 1024
 
 
 class VectorModel(Estimator, saved_as="text.VectorModel"):
@@ -26,7 +26,7 @@ class VectorModel(Estimator, saved_as="text.VectorModel"):
         hidden: int = 128,
         cues: int = 2000,
         epochs: int = 12,
-        rate: float = 1e-3,
+        rate: float = 7e-4,
         dropout: float = 0.7,
         seed: int = 0,
     ) -> None:
@@ -42,35 +42,41 @@ class VectorModel(Estimator, saved_as="text.VectorModel"):
 
         from pgm_narr.text.parsing.layers import Perceptron, Standardise
         from pgm_narr.text.training import shuffled, train
+        from pgm_narr.text.transformer import fastest_type
 
         self.vocabulary_ = cues.frequent(2, self.cues)
         with seeded(self.seed):
             sizes = len(self.vocabulary_), self.hidden, label_count
             module = Perceptron(Standardise.of(vectors), *sizes, self.dropout)
-        present, targets = cues.matrix(self.vocabulary_), torch.from_numpy(labels.astype(np.int64))
+        dtype, blocks = fastest_type(torch.device("cpu")), torch.from_numpy(vectors).split(_ROWS_AT_ONCE)
+        standardised = torch.cat([module.standardise(block).to(dtype) for block in blocks])
+        present = torch.from_numpy(cues.matrix(self.vocabulary_).astype(bool).toarray())
+        targets = torch.from_numpy(labels.astype(np.int64))
         epochs = max(self.epochs, math.ceil(_FEWEST_STEPS / math.ceil(len(labels) / _BATCH)))
-        order = np.array(shuffled(range(len(labels)), epochs, self.seed))
+        order = torch.tensor(shuffled(range(len(labels)), epochs, self.seed))
 
-        def loss(rows: np.ndarray) -> torch.Tensor:
-            scores = module(torch.from_numpy(vectors[rows]), torch.from_numpy(present[rows].toarray()))
-            return torch.nn.functional.cross_entropy(scores, targets[rows])
+        def loss(rows: torch.Tensor) -> torch.Tensor:
+            with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
+                scores = module.classify(standardised.index_select(0, rows), present.index_select(0, rows).to(dtype))
+            return torch.nn.functional.cross_entropy(scores.float(), targets[rows])
 
-        steps = np.array_split(order, epochs * math.ceil(len(labels) / _BATCH))
-        train({module: self.rate}, steps, loss, WEIGHT_DECAY)
+        steps = order.tensor_split(epochs * math.ceil(len(labels) / _BATCH))
+        train({module: self.rate}, steps, loss, _WEIGHT_DECAY)
         return self.keep(module)
 
     def keep(self, module: "Perceptron") -> Self:
         """Take the module's numbers as this model's."""
-        from pgm_narr.text.training import to_arrays
+        from pgm_narr.text.parsing.layers import arrays_of
 
-        self.arrays_ = to_arrays(module) | module.standardise.arrays("standardise.")
+        self.arrays_ = arrays_of(module)
         vars(self).pop("applied", None)
         return self
 
     def module(self) -> "Perceptron":
-        from pgm_narr.text.parsing.layers import Perceptron
+        from pgm_narr.text.parsing.layers import Perceptron, load_module
 
-        return Perceptron.from_arrays(self.arrays_, self.dropout)
+        sizes = len(self.vocabulary_), self.hidden, len(self.arrays_["output.bias"])
+        return load_module(lambda standardise: Perceptron(standardise, *sizes, self.dropout), self.arrays_)
 
     @cached_property
     def applied(self) -> "Perceptron":

@@ -69,6 +69,13 @@ def test_the_default_names_what_the_eight_cannot():
     assert {clause.relation for clause in eight.annotate(text)[1:]} <= set(relations.RELATIONS)
 
 
+def test_a_clause_before_its_main_clause_gives_its_marker_to_that_link():
+    _, fronted, main = Network.pretrained().annotate("The dam was new. Although it rained, the pond stayed low.")
+    assert (fronted.partner, main.partner, main.relation) == (0, 1, "CONTRAST")
+    assert main.evidence[0][0] == "partner's marker: although"
+    assert "marker: although" not in dict(fronted.evidence)
+
+
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
 def test_numbered_steps_attach_to_each_other(fast, gap):
     steps = ["1. Sort the beans and rinse them.", "2. When the pot boils, tip them in.", "3) Stir well.", "4. Serve."]
@@ -85,20 +92,6 @@ def test_a_licence_and_a_caption_are_left_out_and_named(fast, caplog):
     assert (annotation[0].text[:9], annotation[-1].text) == ("The ferry", "They slept.")
     assert [extent.kind for extent in annotation.left_out] == ["licence", "caption", "licence"]
     assert "left out licence" in caplog.text
-
-
-def test_under_the_strict_frontier_no_closed_clause_is_a_partner(fast):
-    annotation = fast.annotate(
-        "She rose, dressed, ate and left. Then she walked, and then she ran. " * 6, frontier="strict"
-    )
-    still_open = [0]
-    for number, clause in enumerate(annotation[1:], 1):
-        if not clause.resumes:
-            assert clause.partner in still_open
-            closes = relations.COORDINATION[clause.relation] == "coordinating"
-            still_open = [each for each in still_open if each <= clause.partner - closes] + [number]
-    with pytest.raises(pn.InputError, match="nearest: strict"):
-        fast.annotate(TEXT, frontier="strikt")
 
 
 def test_wrapping_and_curly_quotes_change_only_the_offsets(fast):

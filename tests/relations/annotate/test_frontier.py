@@ -3,40 +3,36 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pgm_narr.relations.annotate.frontier import KINDS, choose_partners
+from pgm_narr.relations.annotate.frontier import choose_partners
 
 
-def drawn(seed, count, reach=48, spread=1.0):
-    scores = np.random.default_rng(seed).normal(0, spread, (count, reach, 2))
+def drawn(seed, count, reach=48):
+    scores = np.random.default_rng(seed).normal(size=(count, reach))
     scores[np.arange(count)[:, None] < np.arange(reach)] = -np.inf
     return scores
 
 
-def is_allowed(links, frontier):
+def is_allowed(partners):
     still_open = {0}
-    for number, (partner, kind) in enumerate(links, 1):
-        if frontier != "none" and partner not in still_open:
+    for number, partner in enumerate(partners, 1):
+        if partner not in still_open:
             return False
-        closes = frontier == "strict" and kind == "coordinating"
-        still_open = {each for each in still_open if each <= partner - closes} | {number}
+        still_open = {each for each in still_open if each <= partner} | {number}
     return True
 
 
-@pytest.mark.parametrize("frontier", ["series", "strict", "none"])
-@pytest.mark.parametrize("seed", range(5))
-def test_the_choice_is_the_best_of_all_allowed_structures(frontier, seed):
-    scores = drawn(seed, 5)
+@pytest.mark.parametrize("seed", range(10))
+def test_the_choice_is_the_best_of_all_allowed_structures(seed):
+    scores = drawn(seed, 7)
 
-    def total(links):
-        return sum(scores[row, row - partner, KINDS.index(kind)] for row, (partner, kind) in enumerate(links))
+    def total(partners):
+        return sum(scores[row, row - partner] for row, partner in enumerate(partners))
 
-    structures = product(*(product(range(number), KINDS) for number in range(1, 6)))
-    best = max((links for links in structures if is_allowed(links, frontier)), key=total)
-    assert choose_partners(scores, frontier) == list(best)
+    structures = product(*map(range, range(1, 8)))
+    assert choose_partners(scores) == list(max(filter(is_allowed, structures), key=total))
 
 
-@pytest.mark.parametrize("frontier", ["series", "strict"])
-def test_partners_beyond_the_automaton_s_window_are_open_too(frontier):
-    links = choose_partners(drawn(0, 300), frontier)
-    assert is_allowed(links, frontier)
-    assert max(number - partner for number, (partner, _) in enumerate(links, 1)) > 10
+def test_partners_beyond_the_automaton_s_window_are_open_too():
+    partners = choose_partners(drawn(0, 300))
+    assert is_allowed(partners)
+    assert max(number - partner for number, partner in enumerate(partners, 1)) > 10
