@@ -18,37 +18,33 @@ class Sections:
     labeller: Labeller
 
     def __call__(self, items: list[Any]) -> list[Any]:
-        return [
-            of_clauses(self.labeller.annotate(item), Path(item.source).stem)
-            if isinstance(item, PlainText)
-            else _of_links(link_records(self.labeller.network, [item], self.labeller.granularity)[0], item)
-            for item in items
-        ]
+        return [self._of(item) for item in items]
+
+    def _of(self, item: PlainText | Document) -> Section:
+        if isinstance(item, PlainText):
+            return of_clauses(self.labeller.annotate(item), Path(item.source).stem)
+        (records,) = link_records(self.labeller.network, [item], self.labeller.granularity)
+        return _section(with_unlinked(item, records), item.id)
 
 
 def of_clauses(annotation: Annotation, title: str) -> Section:
     return _section(annotation.records(), title)
 
 
-def _of_links(records: list[dict[str, Any]], document: Document) -> Section:
-    """A clause with several links has a row for each, as has a link with no text."""
-    rows = with_unlinked(document, records)
-    row_of = {each["clause"]: row for row, each in reversed(list(enumerate(rows))) if each["text"]}
-    shown = [
-        each | {"partner": row_of.get(each["partner"]), "text": each["text"] or f"Line {each['line']}"} for each in rows
-    ]
-    return _section(shown, document.id)
-
-
-def _section(clauses: list[Any], title: str) -> Section:
-    found = {clause["granularity"] for clause in clauses if clause["granularity"]}
+def _section(records: list[dict[str, Any]], title: str) -> Section:
+    """A clause with several links has a row for each. A table of features has rows with no clause."""
+    found = {record["granularity"] for record in records} - {None}
     usual = list(dict.fromkeys(GRANULARITY.values()))  # these keep their styles from one text to the next
     groups = usual if found <= set(usual) else sorted(found)
     styles = {group: index % _STYLES for index, group in enumerate(groups) if group in found}
-    levels = _levels([clause["partner"] for clause in clauses])
+    row_of = {record["clause"]: row for row, record in enumerate(records) if record["clause"] is not None}
+    sources = [row_of.get(record["partner"]) for record in records]
+    levels = _levels(sources)
     rows = [
-        {"resumes": False, "gold": None} | clause | {"style": styles.get(clause["granularity"], "x"), "level": level}
-        for clause, level in zip(clauses, levels, strict=True)
+        {"resumes": False, "gold": None, "source": source, "level": level}
+        | {"style": styles.get(record["granularity"], "x")}
+        | record
+        for record, source, level in zip(records, sources, levels, strict=True)
     ]
     return {"template": "clauses.html", "title": title, "rows": rows, "styles": styles, "levels": max([1, *levels])}
 

@@ -68,7 +68,7 @@ class Classifiers(Estimator, saved_as="relations.Classifiers"):
         if given.table is not None:
             sample = given.vectors(slice(None, None, max(1, len(labels) // _ROWS_AT_ONCE)))[:, :, _COMPARED].numpy()
             self.centre_, self.spread_ = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(1e-3)
-            self.views_ = _views(bool(given.arrows.any()))[:most_views]
+            self.views_ = _views(bool((given.arrows > 0).any()))[:most_views]
         self.vector_models_: list[VectorModel] = []
         for number, view in enumerate(self.views_):
             kept = (given.arrows != 0) | (view[-1] != "needs")

@@ -40,7 +40,7 @@ from pgm_narr.text.encoder import Encoder
 if TYPE_CHECKING:
     import pandas as pd
 
-Granularities = str | Sequence[Sequence[str | None]] | None
+Known = str | Sequence[Sequence[str | None]] | None  # what is known of the links' granularities
 
 
 class Network(Estimator, Displayed, saved_as="relations.Network"):
@@ -168,7 +168,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         self.check_fitted()
         return with_partners(documents, self.encoder_, self.scheme_)
 
-    def labelled(self, documents: Iterable[Document], granularity: Granularities = None) -> list[Document]:
+    def labelled(self, documents: Iterable[Document], granularity: Known = None) -> list[Document]:
         """Copies of the documents that have the predicted relations, as `relations.write` takes them."""
         documents = self.linked(documents)
         return [
@@ -176,9 +176,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
             for each, names in zip(documents, self.predict(documents, granularity), strict=True)
         ]
 
-    def evidence(
-        self, documents: Iterable[Document], granularity: Granularities = None, method: str = "exact"
-    ) -> LinkEvidence:
+    def evidence(self, documents: Iterable[Document], granularity: Known = None, method: str = "exact") -> LinkEvidence:
         """For all the documents' links, end to end. A link without words is scored by the network alone."""
         documents = self.linked(documents)
         values, parsed = self._values(documents), _parsed(documents)
@@ -224,7 +222,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         self,
         documents: Iterable[Document],
         node: str = RELATION,
-        granularity: Granularities = None,
+        granularity: Known = None,
         method: str = "exact",
     ) -> list[np.ndarray]:
         """For each document, links × states; the states of the relation are `labels_`.
@@ -238,7 +236,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
     def predict(
         self,
         documents: Iterable[Document],
-        granularity: Granularities = None,
+        granularity: Known = None,
         node: str = RELATION,
         method: str = "exact",
     ) -> list[list[Any]]:
@@ -262,13 +260,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         columns = structures.binned(as_columns({} if evidence is None else evidence)[0], self.bins_)
         return self.network_.query(node, columns, **options)
 
-    def to_frame(self, documents: Iterable[Document], granularity: Granularities = None) -> "pd.DataFrame":
+    def to_frame(self, documents: Iterable[Document], granularity: Known = None) -> "pd.DataFrame":
         """One row for each link: its clauses, relation, granularity, probability and weightiest evidence."""
         import pandas as pd
 
-        return pd.DataFrame(
-            [record for own in link_records(self, as_documents(documents), granularity) for record in own]
-        )
+        return pd.DataFrame([record for own in link_records(self, documents, granularity) for record in own])
 
     def annotate(self, text: str, mode: str | None = None) -> Annotation:
         """Split plain English into clauses, and give each one's partner, relation and granularity."""

@@ -46,15 +46,12 @@ def find_bins(columns: Columns) -> dict[str, list[float]]:
     return edges
 
 
-def bin_names(edges: Sequence[float]) -> list[str]:
-    return [f"below {edges[0]:g}", *(f"{low:g} to {high:g}" for low, high in pairwise(edges)), f"from {edges[-1]:g}"]
-
-
 def binned(columns: Mapping[str, Any], bins: Mapping[str, Sequence[float]]) -> Columns:
     """The columns, with numbers replaced by the names of their ranges."""
     result = dict(columns)
     for node in bins.keys() & columns.keys():
-        names, edges = bin_names(bins[node]), bins[node]
+        edges = bins[node]
+        names = [f"below {edges[0]:g}", *(f"{a:g} to {b:g}" for a, b in pairwise(edges)), f"from {edges[-1]:g}"]
         result[node] = [
             names[bisect_right(edges, value)] if isinstance(value, Real) and not is_missing(value) else value
             for value in columns[node]

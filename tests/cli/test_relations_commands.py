@@ -110,6 +110,16 @@ def test_a_table_of_clauses_comes_back_whole_and_is_drawn(command, tmp_path):
     assert (page.count('class="arc'), page.count("We stayed in"), page.count("<b>it")) == (2, 1, 0)
 
 
+def test_a_clause_with_two_links_keeps_its_number_on_the_page(command, tmp_path):
+    rows = [("It froze .", 3, "cause_r"), ("They said", 3, "attribution_r"), ("it stopped .", 0, "ROOT")]
+    tree = tmp_path / "t.rsd"
+    tree.write_text(
+        "".join(f"{n}\t{text}\t0\t_\t_\t_\t{head}\t{label}\n" for n, (text, head, label) in enumerate(rows, 1))
+    )
+    page = command("relations", "tag", tree, "--preset", "fast", "-f", "html").out
+    assert (page.count('class="arc'), page.count("<mark>"), page.count("a further link of clause 2")) == (2, 2, 1)
+
+
 def test_an_output_never_replaces_the_parses(command, corpus):
     parses = corpus.with_suffix(".conllu")
     before = parses.read_bytes()

@@ -11,7 +11,7 @@ import numpy as np
 from pgm_narr.bayesnet.rows import encode
 from pgm_narr.core.parallel import batches
 from pgm_narr.relations.classifiers import EMBEDDINGS, WORDS
-from pgm_narr.relations.documents import Document
+from pgm_narr.relations.documents import Document, by_document
 from pgm_narr.relations.evidence import LinkEvidence, SourceScores, source_of
 from pgm_narr.relations.features.clause import clauses_of
 from pgm_narr.relations.features.inputs import LinkInputs
@@ -28,6 +28,7 @@ _SHOWN = 3
 _LEAST_WEIGHT = 0.05  # a lighter source gives too little to be among those shown
 _LINKS_AT_ONCE = 500
 Gains = defaultdict[str, float]
+WordGains = Iterator[tuple[Gains, dict[str, str]]]  # for each link: the gains by name, and each topic's name
 
 
 class Verdict(NamedTuple):
@@ -86,30 +87,23 @@ def _node_gains(network: "Network", evidence: LinkEvidence, contrast: np.ndarray
     }
 
 
-def _word_gains(
-    network: "Network", documents: list[Document], leads: SourceScores
-) -> Iterator[tuple[Gains, dict[str, str]]]:
-    """For each link, what the classifiers make of each topic, by its name; and the topics' names."""
-    done = 0
-    for document in documents:
-        own = {source: table[done : done + len(document.links)] for source, table in leads.items()}
-        done += len(document.links)
+def _word_gains(network: "Network", documents: list[Document], leads: SourceScores) -> WordGains:
+    """What the classifiers make of each topic."""
+    for document, rows in zip(documents, by_document(documents, np.arange(len(leads[WORDS]))), strict=True):
         if network.classifiers_ is None or document.parse is None or not document.links:
             yield from ((Gains(float), {}) for _ in document.links)
         else:
-            yield from _classifier_gains(network, document, own)
+            yield from _classifier_gains(network, document, {source: leads[source][rows] for source in leads})
 
 
-def _classifier_gains(
-    network: "Network", document: Document, leads: SourceScores
-) -> Iterator[tuple[Gains, dict[str, str]]]:
+def _classifier_gains(network: "Network", document: Document, leads: SourceScores) -> WordGains:
     assert network.classifiers_ is not None
     given, clauses = LinkInputs.of([document], network.encoder_), clauses_of(document)
     readable = np.array([not link.masked for link in document.links])[:, None]
-    for batch in batches(enumerate(zip(document.links, link_cues(document), strict=True)), _LINKS_AT_ONCE):
-        kept = np.isin(np.arange(len(readable)), [number for number, _ in batch])
-        names = [topic_names(clauses[link.first], clauses[link.second]) for _, (link, _) in batch]
-        named = [_by_name(groups, own) for (_, (_, groups)), own in zip(batch, names, strict=True)]
+    for number, batch in enumerate(batches(zip(document.links, link_cues(document), strict=True), _LINKS_AT_ONCE)):
+        kept = np.arange(len(readable)) // _LINKS_AT_ONCE == number
+        names = [topic_names(clauses[link.first], clauses[link.second]) for link, _ in batch]
+        named = [_by_name(groups, own) for (_, groups), own in zip(batch, names, strict=True)]
         of_groups, of_words = network.classifiers_.gains(
             given.rows(kept),
             {source: table[kept] * readable[kept] for source, table in leads.items()},

@@ -17,11 +17,11 @@ from pgm_narr.relations.formats.writing import written
 from pgm_narr.text.documents import read_text
 
 if TYPE_CHECKING:
-    from pgm_narr.relations.network import Granularities, Network
+    from pgm_narr.relations.network import Known, Network
 
 
 def link_records(
-    network: "Network", documents: list[Document], granularity: "Granularities" = None
+    network: "Network", documents: Iterable[Document], granularity: "Known" = None
 ) -> list[list[dict[str, Any]]]:
     """For each document, a record for each link."""
     documents = network.linked(documents)
@@ -69,7 +69,7 @@ class Labeller:
     network: "Network"
     scheme: str | None = None
     mode: str | None = None
-    granularity: "Granularities" = None
+    granularity: "Known" = None
     ignore: tuple[str, ...] = ()
 
     def read(self, path: Path) -> list[Document] | list[PlainText]:

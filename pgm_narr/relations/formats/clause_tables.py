@@ -1,6 +1,7 @@
 """A table that has its clauses' text: the rows are parsed, and keep their cuts."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ TEXT = ("text", "clause text")
 _ROLES = ("partner", "partner text", "resumes", "paragraph", "speaker", "file")
 _NUMBER = ("clause", "id", "number", "clause id", "clause number")
 _OF_OUR_OUTPUT = ("start", "end", "line", "probability", "runners up", "evidence", "gold")  # which nothing reads
+_WHOLE = re.compile(r"\d{1,9}(\.0+)?|\d(\.\d{1,9})?E\+0\d")
 log = logging.getLogger(__name__)
 
 
@@ -29,6 +31,8 @@ def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
     """The columns that are about the text and no features of it; none if the table has no text."""
     text = table.find(*TEXT)
     if text is None:
+        if (partner := table.find("partner")) and "partner" not in map(fold, features):
+            raise InputError(f"{table.source}: column {partner!r} needs the clauses beside it, in a column `text`")
         return {}
     if fold(text) in map(fold, features):
         raise InputError(f"{table.source}: column {text!r} is parsed as text, so it cannot be named under `features`")
@@ -50,7 +54,7 @@ def clause_documents(
         if not cells["text"]:
             raise InputError(f"{table.place(row, roles['text'])}: empty; every row needs its clause's text")
         for role in ("number", "partner", "paragraph", "speaker"):
-            cells[role] = "" if cells[role].lower() in (*MISSING, "_", "none") else cells[role].removesuffix(".0")
+            cells[role] = _name(cells[role])
         rows_of[cells["file"], name].append(_Row(cells, link, table.place(row)))
     is_repeated = len({name for _, name in rows_of}) < len(rows_of)
     documents = [
@@ -60,6 +64,13 @@ def clause_documents(
     if dropped := sum(link.relation == schemes.DROPPED for link in links):
         log.warning("%s: %d rows have a relation outside the scheme; they are read as text only", table.source, dropped)
     return documents
+
+
+def _name(cell: str) -> str:
+    """A whole number is one name, however a spreadsheet formats it."""
+    if cell.lower() in (*MISSING, "_", "none"):
+        return ""
+    return str(int(float(cell))) if _WHOLE.fullmatch(cell) and float(cell).is_integer() else cell
 
 
 def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> Document:

@@ -140,8 +140,10 @@ def _nodes(text: str, source: str) -> tuple[dict[str, _Node], dict[str, list[str
     try:
         parser.Parse(text.lstrip(), True)
     except expat.ExpatError as error:
-        reason = expat.ErrorString(error.code)
-        raise InputError(f"{source}, line {error.lineno + skipped}: not XML ({reason}); write & as &amp;") from error
+        place = f"{source}, line {error.lineno + skipped}"
+        raise InputError(
+            f"{place}: not XML at character {error.offset + 1}: {expat.ErrorString(error.code)}"
+        ) from error
     return nodes, kinds
 
 

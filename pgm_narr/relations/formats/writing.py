@@ -85,15 +85,5 @@ def _rsd_rows(document: Document) -> Iterator[list[object]]:
         suffix = "" if label in ("ROOT", "_") else "_m" if schemes.is_multinuclear(label) else "_r"
         opens = "para=para" if first and words[first].paragraph != words[first - 1].paragraph else "_"
         secondary = "|".join(f"{other}:{name}:0:0:_" for other, name in further) or "_"
-        yield [
-            number,
-            document.text(tuple(range(first, last + 1))),
-            0,
-            "_",
-            "_",
-            opens,
-            head,
-            label + suffix,
-            secondary,
-            "_",
-        ]
+        text = document.text(tuple(range(first, last + 1)))
+        yield [number, text, 0, "_", "_", opens, head, label + suffix, secondary, "_"]

@@ -110,10 +110,10 @@ def _check_distinct(documents: list[Document]) -> None:
 
 def _tasks(network: Network, documents: list[Document], more: Sequence[str] = ()) -> list[Task]:
     labels = schemes.ordered([*more, *(each for document in documents for each in document.relations if each)])
-    groupings = schemes.GROUPINGS if isinstance(network.grouping, str | None) else {"group": network.grouping}
+    named = {name: name for name in schemes.GROUPINGS}
     tasks = [Task("relation")]
-    for name in groupings:
-        if groups := schemes.groups_of(name if name in schemes.GROUPINGS else groupings[name], labels):
+    for name, grouping in (named if isinstance(network.grouping, str | None) else {"group": network.grouping}).items():
+        if groups := schemes.groups_of(grouping, labels):
             tasks += [Task(name, groups), Task(f"relation given gold {name}", groups, given=True)]
     return tasks
 

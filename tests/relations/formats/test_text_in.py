@@ -87,6 +87,7 @@ def numbered(text, order):
         lambda text: text.replace(",0\n", ",1\n"),
         lambda text: text.replace(",0\n", ",1\n").replace(",\n", ",0\n"),
         lambda text: text.replace(",0\n", ",0.0\n").replace(",\n", ",NA\n"),
+        lambda text: text.replace(",0\n", ",1.00\n", 1).replace(",0\n", ",1E+00\n"),
         lambda text: text.replace("NARRATION", "Narration").replace("cold and", "cold\nand "),
         lambda text: numbered(text, [0, 1, 3, 4, 2]),
     ],
@@ -117,6 +118,7 @@ def test_a_table_without_partners_trains_predicts_and_is_evaluated(read):
         ("t.csv", TABLE.replace("EXPLANATION,0", "EXPLANATION,2"), "line 3: partner 2 is no earlier clause"),
         ("t.csv", "text,partner\na,\nb,\nc,1\n", "count from 0 or from 1"),
         ("t.csv", TABLE.replace("CONTRAST", "CONTRST"), r"line 6.*'CONTRST' \(nearest: contrast"),
+        ("t.csv", "relation,partner\nGOAL,1\n", "needs the clauses beside it"),
         ("t.csv", TABLE + "Total,5,,\n", "line 7.*row of totals"),
         ("t.rs3", TREE.replace("&amp;", "&"), "line 8: not XML"),
         ("t.rs3", TREE.replace('parent="2"', 'parent="22"'), "line 5: its parent '22'"),
@@ -128,7 +130,7 @@ def test_a_table_without_partners_trains_predicts_and_is_evaluated(read):
         ("t.rels", "doc\tunit1_toks\tunit2_toks\nd\t1\t2\n", "line 2: no unit1_txt"),
         ("t.rels", RELS + RELS.splitlines()[1].replace("The", "A"), "line 5.*in other rows"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_fault_is_named_with_its_line(read, name, text, message):
     with pytest.raises(pn.InputError, match=message):
