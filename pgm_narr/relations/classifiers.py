@@ -44,10 +44,11 @@ def resolve_encoder(encoder: Encoder | str | os.PathLike[str] | None) -> Encoder
 
 
 def _views(is_directed: bool) -> list[View]:
-    """The clause in its setting serves prose best, and both clauses alike serve dialogue."""
+    """The clause in its setting serves prose best, both clauses alike serve dialogue, and few parts a small corpus."""
     clause, partner = [MEAN, FIRST, HEAD, LAST], [MEAN, HEAD, LAST, SENTENCE]
     if not is_directed:
-        return [([*clause, SENTENCE], partner, "ignores"), (clause, clause, "ignores")]
+        narrow: View = [MEAN, FIRST, HEAD], [MEAN], "ignores"
+        return [([*clause, SENTENCE], partner, "ignores"), narrow, narrow]
     wide = [*clause, SENTENCE, SPAN, SPAN_FIRST]
     return [(wide, partner, "needs"), (clause, clause, "needs"), (wide, [MEAN, HEAD], "ignores")]
 
