@@ -190,6 +190,7 @@ def test_a_model_that_reads_direction_does_without_it(folder):
 
 def test_perceptrons_that_need_an_arrow_leave_other_links_to_the_rest(folder, tmp_path):
     documents = relations.read(folder / "test.rels")
+    documents[1] = changed(documents[1], direction="1>2")
     network = Network(encoder=save_tiny_encoder(tmp_path), words=False).fit(documents)
     undirected = [changed(documents[0], direction=None)]
     before = [network.predict_proba(each)[0] for each in (documents, undirected)]
