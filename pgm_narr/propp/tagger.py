@@ -25,7 +25,7 @@ class Tagger(tagging.Tagger, saved_as="propp.Tagger"):
     `fit` starts from the pretrained `preset` or, given another encoder, from what that learns of the bundled corpus.
     """
 
-    own_scheme = SCHEME
+    fixed_scheme = SCHEME
 
     @classmethod
     def pretrained(cls, preset: str = "default", **params: Any) -> Self:

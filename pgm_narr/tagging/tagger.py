@@ -53,7 +53,7 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
     parameters are reached by name, as in `knn__k`.
     """
 
-    own_scheme: ClassVar[Scheme | None] = None
+    fixed_scheme: ClassVar[Scheme | None] = None
     scheme_: Scheme
     features_: Any
     text_model_: Any  # a `TextModel`, or what stands for one; None if the tagger has its own `experts`
@@ -77,7 +77,7 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         self.experts, self.extra, self.features = experts, extra, features
         self.decoder, self.decoder_options, self.learn_weights = decoder, decoder_options, learn_weights
         self.preset, self.encoders, self.without, self.using, self.tune = preset, encoders, without, using, tune
-        self.scheme = self.own_scheme if scheme is None else scheme
+        self.scheme = self.fixed_scheme if scheme is None else scheme
 
     @classmethod
     def fast(cls, **params: Any) -> Self:
@@ -142,7 +142,7 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
     def recipe(self) -> Recipe:
         """The encoder, and how it is trained."""
         if self.encoders is None:
-            return recipe_of(self.preset)
+            return recipe_of(self.preset, own_scheme=self.fixed_scheme is None)
         if len(listed := self._encoders()) != 1:
             raise InputError(f"encoders takes one hub name, folder or Encoder, not {len(listed)}")
         return Recipe(listed[0])

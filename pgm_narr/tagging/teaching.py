@@ -18,7 +18,7 @@ from pgm_narr.tagging.text_model import TextModel, fingerprints, sentence_keys
 
 HEAD_RATE = 1.5e-3
 _LARGEST_STEP = 9000  # characters
-_BUDGET = 1_000_000  # characters that the adapters see in a fit, unless one pass is more
+_BUDGET = 900_000  # characters that the adapters see in a fit, unless one pass is more
 _MOST_PASSES, _LEAST_STEPS, _WANTED_STEPS = 6, 60, 400
 _LEAST_CANDIDATE = 0.08  # a probability; spans below it are never reported, so they take no part in calibration
 _FOLDS, _LEAST_GAIN, _UNTESTED_SHARE = 3, 0.05, 0.2

@@ -34,7 +34,8 @@ class Probe(Saveable, saved_as="tagging.Probe"):
             return None
         rows = np.concatenate([_vectors(recipe, lesson) for lesson in lessons])
         centre, scale = rows.mean(axis=0), rows.std(axis=0) + 1e-3
-        model = LogisticRegression(C=_LOOSENESS, max_iter=500).fit((rows - centre) / scale, labels)
+        copies = 1 if any(target.runs for lesson in lessons for target in lesson.targets) else 2  # of each dimension
+        model = LogisticRegression(C=_LOOSENESS / copies, max_iter=500).fit((rows - centre) / scale, labels)
         scored = model.classes_[-len(model.coef_) :]  # of two classes, the first scores 0
         weights, biases = np.zeros((len(scale), n_labels), np.float32), np.full(n_labels, -np.log(len(labels)))
         weights[:, scored], biases[model.classes_] = (model.coef_ / scale).T, 0.0

@@ -30,8 +30,11 @@ RECIPES = {
     ),
 }
 
+# Propp's default leaves out two layers for speed. A user's own labels are fewer, and gain by them.
+_FOR_OWN_SCHEMES = {"default": Recipe(Encoder("FacebookAI/roberta-base", precision="auto"), 256, 6, english_only=True)}
 
-def recipe_of(preset: str) -> Recipe:
+
+def recipe_of(preset: str, own_scheme: bool = False) -> Recipe:
     if preset not in RECIPES:
         raise unknown("preset", preset, RECIPES)
-    return RECIPES[preset]
+    return (RECIPES | _FOR_OWN_SCHEMES if own_scheme else RECIPES)[preset]
