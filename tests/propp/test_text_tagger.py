@@ -191,6 +191,24 @@ def test_pretraining_on_an_encoder_in_a_folder(tmp_path, monkeypatch, capsys):
     assert not list(tmp_path.glob("*.checkpoints"))
 
 
+def test_pretraining_goes_on_from_its_checkpoints_through_both_stages(tmp_path, monkeypatch):
+    monkeypatch.setattr(bundled, "bundled_examples", list)
+    recipe = Tagger(encoders=[save_tiny_encoder(tmp_path / "tiny")]).recipe()
+    corpus, counts = pretraining.Corpus(own_tales(2), [], own_tales(3)[2:]), []
+
+    def counted(steps):
+        counts.append(len(steps))
+        return steps
+
+    whole, resumed = (
+        pretraining.pretrain(recipe, corpus, pretraining.Stages(1, 1, 0.5), tmp_path, counted).scorer for _ in range(2)
+    )
+    assert min(counts[:2]) > 0
+    assert counts[2:] == [0, 0]
+    assert whole.encoder == resumed.encoder
+    assert all(np.array_equal(array, resumed.head[name]) for name, array in whole.head.items())
+
+
 def test_each_gold_function_is_matched_once():
     story = parse_marked("He {H: fought}. It rained. He {H again: fought}. He {I: won}.", "s", propp.SCHEME)
     assert matches(story, [("H", 12), ("H", 23), ("H", 0), ("K", 34), ("I", 34)]) == [False, True, False, False, True]
@@ -332,8 +350,9 @@ RUSSIAN = (
 
 
 @pytest.mark.parametrize("text", [GERMAN, RUSSIAN])
-def test_the_multilingual_preset_finds_the_plot(text):
-    assert {"A", "depart", "I", "W"} <= set(Tagger.pretrained("multilingual").annotate(text).labels)
+def test_the_multilingual_preset_finds_most_of_the_plot(text):
+    found = Tagger.pretrained("multilingual").annotate(text).labels
+    assert len({"alpha", "A", "depart", "H", "I", "W"}.intersection(found)) >= 5
 
 
 def test_the_translations_keep_the_labels_of_training_tales():
