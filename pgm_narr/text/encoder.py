@@ -1,11 +1,9 @@
 """Pretrained text encoders: a vector for each token, and for each text the mean of its tokens'."""
 
-import math
 import os
 import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -66,9 +64,12 @@ class Encoder(Estimator, saved_as="text.Encoder"):
         vectors = np.array(means, np.float32).reshape(len(means), self.dimensions)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def tokens(self, texts: Iterable[str]) -> list[Tokens]:
-        """The contextual vectors of each text's tokens. They are shared with the cache, and read-only."""
-        return _cache_of(self.transformer()).tokens(list(texts))
+    def tokens(self, texts: Iterable[str], keep: bool = False) -> list[Tokens]:
+        """The contextual vectors of each text's tokens. They are shared with the cache, and read-only.
+
+        With `keep`, the cache grows to hold them all, for the other folds that will ask too.
+        """
+        return _cache_of(self.transformer()).tokens(list(texts), keep)
 
     @property
     def dimensions(self) -> int:
@@ -101,28 +102,15 @@ def as_encoder(encoder: EncoderLike, precision: str = "float32") -> Encoder:
     return encoder if isinstance(encoder, Encoder) else Encoder(os.fspath(encoder), precision=precision)
 
 
-@contextmanager
-def retaining(encoders: Iterable[Encoder]) -> Iterator[None]:
-    """Let the caches grow to hold every text that is asked for in the block, for the other folds that will ask too."""
-    caches = {cache: cache.retained_bytes for cache in (_cache_of(encoder.transformer()) for encoder in encoders)}
-    for cache in caches:
-        cache.retained_bytes = math.inf
-    try:
-        yield
-    finally:
-        for cache, before in caches.items():
-            cache.retained_bytes = max(before, cache.held_bytes)
-
-
 class _TokenCache:
     """The texts that a transformer encoded last."""
 
     def __init__(self, transformer: "Transformer") -> None:
         self.transformer = transformer
         self.held: OrderedDict[str, Tokens] = OrderedDict()
-        self.held_bytes, self.retained_bytes = 0, 0.0
+        self.held_bytes, self.retained_bytes = 0, 0
 
-    def tokens(self, texts: list[str]) -> list[Tokens]:
+    def tokens(self, texts: list[str], keep: bool) -> list[Tokens]:
         found = {text: self.held[text] for text in texts if text in self.held}
         if new := [text for text in dict.fromkeys(texts) if text not in found]:
             found.update(zip(new, self._encode(new), strict=True))
@@ -130,6 +118,7 @@ class _TokenCache:
         for text, tokens in found.items():
             self.held[text] = tokens
             self.held.move_to_end(text)
+        self.retained_bytes = max(self.retained_bytes, self.held_bytes if keep else 0)
         while self.held_bytes > CACHE_BYTES + self.retained_bytes:
             self.held_bytes -= self.held.popitem(last=False)[1].vectors.nbytes
         return [found[text] for text in texts]

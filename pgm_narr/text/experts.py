@@ -12,7 +12,7 @@ from pgm_narr.core.labels import Label
 from pgm_narr.experts import Expert, RowExpert
 from pgm_narr.experts.expert import Targets
 from pgm_narr.factors import Factor, Unary
-from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, EncoderLike, as_encoder, retaining
+from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, EncoderLike, as_encoder
 
 
 def log_shares(scores: np.ndarray) -> np.ndarray:
@@ -49,8 +49,7 @@ class Encoded(Expert, saved_as="text.Encoded"):
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
         self.encoder_ = as_encoder(self.encoder).pinned()
-        with retaining([self.encoder_]):
-            self.encoder_.tokens(text for x in X for text in _texts(x, self.title))  # in large batches
+        self.encoder_.tokens((text for x in X for text in _texts(x, self.title)), keep=True)  # in large batches
         self.expert_ = clone(self.expert).fit([self._rows(x) for x in X], y, labels)
         return self
 

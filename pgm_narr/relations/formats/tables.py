@@ -1,7 +1,6 @@
 """Tables with one row to a clause, of text or of the paper's features: CSV, TSV, xlsx, JSON Lines and ARFF."""
 
 import logging
-import re
 from collections.abc import Collection, Hashable
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io import tables
 from pgm_narr.io.files import PathLike, read_decoded
 from pgm_narr.io.tables import MISSING, Sheet, fold
+from pgm_narr.io.tables.names import TOTALS, check_spelling
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Link
 from pgm_narr.relations.features.nodes import NODES
@@ -19,7 +19,6 @@ SUFFIXES = (*tables.SUFFIXES, ".arff")
 _DOCUMENT, _RELATION = ("document", "doc", "story", "text id", "document id", "doc id"), ("relation", "label", "class")
 _OTHER_NAMES = {"event_class": ("event", "event type"), "clause_type": ("clause",), "mode": ("discourse mode",)}
 _GRANULARITY_SIGNS = {"+": "positive", "-": "negative", "−": "negative", "=": "maintained", "0": "maintained"}
-_TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _MOST_WORDS_OF_A_STATE = 4
 log = logging.getLogger(__name__)
 
@@ -91,20 +90,14 @@ def _refuse_totals(table: Sheet, named: str | None, labelled: str | None) -> Non
     for column in filter(None, (named, labelled)):
         for row, cell in enumerate(table.text(column)):
             is_labelled = column != labelled and any(map(str.isalpha, labels[row]))
-            if row and _TOTALS.fullmatch(cell) and not is_labelled and table.text(column).count(cell) == 1:
+            if row and TOTALS.fullmatch(cell) and not is_labelled and table.text(column).count(cell) == 1:
                 raise InputError(f"{table.place(row, column)}: {cell!r} looks like a row of totals; delete the row")
 
 
 def _document_names(table: Sheet, column: str) -> list[str]:
-    names, spellings = table.text(column), dict[str, str]()
+    names, spelt = table.text(column), dict[str, str]()
     for row, name in enumerate(names):
-        if not name:
-            raise InputError(f"{table.place(row, column)}: empty; every row must name its document")
-        if (earlier := spellings.setdefault(fold(name), name)) != name:
-            raise InputError(
-                f"{table.place(row, column)}: {name!r:.60} differs from {earlier!r:.60} only in case or spacing; "
-                "spell one document one way, and give different documents different names"
-            )
+        check_spelling(name, spelt, table.place(row, column), "document")
     return names
 
 

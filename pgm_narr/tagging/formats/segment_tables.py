@@ -10,7 +10,8 @@ import numpy as np
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.tables import MISSING, Sheet, fold
-from pgm_narr.tagging.formats.columns import LABEL, STORY, check_spelling, move_number, name_key, tale_name
+from pgm_narr.io.tables.names import TOTALS, check_spelling, name_key
+from pgm_narr.tagging.formats.columns import LABEL, STORY, move_number, tale_name
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
@@ -18,7 +19,6 @@ _SPELLINGS = {"story": STORY, "text": ("text",), "label": LABEL, "focus": ("focu
 _COUNTER = re.compile(r"(.* )?(id|no\.?|nr\.?|#)|((row|line|segment|sentence)( number| index)?|index|number|level 0)")
 _ORDER = re.compile(r"position|(row|line|segment|sentence|clause)( number| index| no\.?| nr\.?| #)?")
 _RESULTS = re.compile("file|segment|start|end|anchor|tale|symbol|name|probability|doubt|runners up|optimal|gold")
-_TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _LIST = re.compile(r"""\[\s*(?:"([^"]*)"|'([^']*)')?\s*\]""")
 _POSITIONS = (-0.5, 1.5)  # published positions run a little past 1
 
@@ -142,7 +142,7 @@ def _check_new_story(name: str, first: Segment, spelt: dict[str, str], place: st
             f"{place}: story {name!r:.60} comes again after another story; keep a story's rows together and in order, "
             "and give different stories different names"
         )
-    if spelt and first.label is None and not first.text and _TOTALS.fullmatch(name):
+    if spelt and first.label is None and not first.text and TOTALS.fullmatch(name):
         raise InputError(f"{place}: {name!r} looks like a row of totals, not a story; delete the row")
     check_spelling(name, spelt, place)
 

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.tables import MISSING, SUFFIXES, Sheet, read_blocks
-from pgm_narr.tagging.formats.columns import LABEL, STORY, beside, check_spelling, move_number
+from pgm_narr.io.tables.names import check_spelling
+from pgm_narr.tagging.formats.columns import LABEL, STORY, beside, move_number
 from pgm_narr.tagging.marks import Mark, as_whole, holding, marked_story, marks_of, read_marks, spell_mark
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import NONE, Range, Remark, Story

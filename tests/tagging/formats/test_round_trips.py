@@ -163,8 +163,8 @@ def test_what_people_type_into_a_sheet(tmp_path):
         (("a", 2, "A, Vilainy", "Words."), "row 3, column 'label': unknown function 'A, Vilainy'"),
         (("a", 2, "A", "Words.", None, "first"), "row 3, column 'move': 'first'"),
         (("a", "two", "A", "Words."), "row 3, column 'sentence': 'two' is not a number"),
-        (("A", 2, "A", "Words."), "row 3: stories 'a' and 'A' differ only in case"),
-        (("a.", 2, "A", "Words."), "row 3: stories 'a' and 'a.' differ only"),
+        (("A", 2, "A", "Words."), "row 3: 'a' and 'A' differ only in case"),
+        (("a.", 2, "A", "Words."), "row 3: 'a' and 'a.' differ only"),
         (("a", 2, "A"), "row 3, column 'text': the sentence has no text"),
     ],
 )

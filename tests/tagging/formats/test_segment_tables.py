@@ -106,7 +106,7 @@ def test_the_thesiss_tables(voz_folder):
         ("story,position,text\nx,0.9,a\nx,,b\nx,0.2,c\n", "line 4, column 'position': 0.2 comes after 0.9"),
         ("story,segment,text\nx,3,a\nx,1,b\nx,2,c\n", "line 3, column 'segment': 1 comes after 3"),
         ("story,Sentence No.,text\nx,1,a\nx,10,b\nx,2,c\n", "line 4, column 'Sentence No.': 2 comes after 10"),
-        ("story,text\nraven,a\nRaven,b\n", "line 3: stories 'raven' and 'Raven' differ only in case or spacing"),
+        ("story,text\nraven,a\nRaven,b\n", "line 3: 'raven' and 'Raven' differ only in case or spacing"),
         ("story,text\nthe raven,a\nx,b\nthe  raven,c\n", "line 4: stories 'the raven' and 'the  raven' differ"),
         ('story,text,label\nx,a,"[""A"", ""B""]"\n', "line 2, column 'label': .* holds several labels"),
     ],
