@@ -2,8 +2,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import chain, groupby, starmap
+from operator import itemgetter, ne
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +25,7 @@ from pgm_narr.cli.support.common import (
     text_output,
     wants_page,
 )
-from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus
+from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus, spooled
 from pgm_narr.core.errors import InputError
 
 TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "marked", "doccano"])  # type: ignore[misc]
@@ -111,13 +111,15 @@ def tag(
         elif form == "sentences":
             _write_for_correction(records, doubtful_first, format, output)
         else:
-            records, columns = _columns(records, files, probabilities)
-            if (format or tables.format_of(output)) != "table":
+            chosen = format or tables.format_of(output)
+            records, columns = _columns(records, files, probabilities, chosen in ("csv", "tsv", "xlsx"))
+            if chosen != "table":
                 emit(records, format, output, columns)
             elif "segment" not in columns:
                 _write_tales(records, output)
             else:
-                hidden = {*_NOT_ON_SCREEN, *([] if decoder or model else ["optimal"])}  # the presets seek no proof
+                seeks_proof, is_named = tagger.decoder or tagger.experts, any(starmap(ne, tagger.scheme_.names.items()))
+                hidden = {*_NOT_ON_SCREEN, "" if seeks_proof else "optimal", "" if is_named else "name"}
                 emit(records, format, output, [each for each in _ORDER.split() if each in {*columns} - hidden])
 
     run = CorpusRun(files, read, labeller, jobs=jobs, scheduler=scheduler)
@@ -141,7 +143,7 @@ def _form(format: str | None, output: Path | None, by_sentence: bool) -> str:
     return "sentences" if by_sentence else form
 
 
-def _columns(records: Records, files: Sequence[Path], probabilities: bool) -> tuple[Records, list[str]]:
+def _columns(records: Records, files: Sequence[Path], probabilities: bool, with_own: bool) -> tuple[Records, list[str]]:
     """The records as they were, and the columns for them: ours, then the user's own."""
     from pgm_narr.cli.support.labelling import is_labelled_file
 
@@ -153,9 +155,11 @@ def _columns(records: Records, files: Sequence[Path], probabilities: bool) -> tu
         _SEGMENT_COLUMNS if True in kinds else (), _SPAN_COLUMNS if False in kinds or "start" in first else ()
     )
     wanted.update(["file"] if len(files) > 1 else (), ["probability", "runners_up"] if probabilities else ())
-    ours = _ORDER.split()
-    columns = [*(each for each in ours if each in wanted), *(each for each in first if each not in {*wanted, "file"})]
-    return chain([first] if first else [], records), columns
+    records, found = chain([first] if first else [], records), list(first)
+    if with_own and True in kinds and (first.get("text") or len(files) > 1):  # a later story may bring more columns
+        records, found = spooled(records)
+    own = [each for each in found if each not in {*wanted, "file"}]
+    return records, [*(each for each in _ORDER.split() if each in wanted), *own]
 
 
 def _write_for_correction(records: Records, doubtful_first: bool, format: str | None, output: Path | None) -> None:

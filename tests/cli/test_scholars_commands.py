@@ -191,6 +191,14 @@ def test_a_focus_and_columns_with_our_names_go_along_with_given_segments(command
     assert {("focus", "left"), ("own name", "Bo")} <= {*zip(header.split(","), second.split(","), strict=True)}
 
 
+def test_columns_that_only_a_later_story_has_go_along_too(command, model, tmp_path):
+    (tmp_path / "a.csv").write_text("story,text,focus,signal,blur\na,It rained.,,1,2\nb,He left.,left,2,1\n")
+    (tmp_path / "b.csv").write_text("story,text,coder,signal,blur\nc,She won.,Bo,1,2\n")
+    command("tag", tmp_path / "a.csv", tmp_path / "b.csv", "-m", model, "-o", tmp_path / "all.xlsx")
+    found = [(row["story"], row["focus"], row["coder"]) for row in rows_of(tmp_path / "all.xlsx")]
+    assert found == [("a", None, None), ("b", "left", None), ("c", None, "Bo")]
+
+
 def test_agree(command, labelled, moods, tmp_path):
     tales = propp.read(labelled)
     tales[0] = tales[0].with_labels(["W", *tales[0].labels[1:]])

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import pickle
+import tempfile
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +26,7 @@ ResumeOption = Annotated[
     bool, typer.Option("--resume", help="Reuse what an interrupted run to this --output finished.")
 ]
 _WORTH_A_RATE = 1_000
+_SPOOLED_AT_ONCE = 1_000
 
 
 class Journal:
@@ -146,6 +149,22 @@ def _tag_batch(tag: Callable[[list[Any]], Records], given: list[Any] | bytes) ->
             return [], [str(error)]
     alone = [_tag_batch(tag, [item]) for item in batch]
     return [record for records, _ in alone for record in records], [error for _, errors in alone for error in errors]
+
+
+def spooled(records: Records) -> tuple[Iterator[Mapping[str, Any]], list[str]]:
+    """The same records, which wait on disk meanwhile, and all their keys."""
+    spool, keys, count = tempfile.TemporaryFile(), dict[str, None](), 0  # noqa: SIM115
+    for batch in batches(records, _SPOOLED_AT_ONCE):
+        keys, count = keys | dict.fromkeys(chain.from_iterable(batch)), count + 1
+        pickle.dump(batch, spool)
+
+    def replay() -> Iterator[Mapping[str, Any]]:
+        with spool:
+            spool.seek(0)
+            for _ in range(count):
+                yield from pickle.load(spool)
+
+    return replay(), list(keys)
 
 
 def model_version(model: Path | None, preset: str | None) -> str:

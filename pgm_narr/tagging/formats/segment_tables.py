@@ -15,7 +15,8 @@ from pgm_narr.tagging.formats.columns import LABEL, STORY, move_number, tale_nam
 from pgm_narr.tagging.scheme import Spellings
 from pgm_narr.tagging.story import FeatureRow, Segment, Story
 
-_SPELLINGS = {"story": STORY, "text": ("text",), "label": LABEL, "focus": ("focus",), "position": ("position",)}
+_STORY = (*STORY, "document", "document id", "doc", "doc id")
+_SPELLINGS = {"story": _STORY, "text": ("text",), "label": LABEL, "focus": ("focus",), "position": ("position",)}
 _COUNTER = re.compile(r"(.* )?(id|no\.?|nr\.?|#)|((row|line|segment|sentence)( number| index)?|index|number|level 0)")
 _ORDER = re.compile(r"position|(row|line|segment|sentence|clause)( number| index| no\.?| nr\.?| #)?")
 _RESULTS = re.compile("file|segment|start|end|anchor|tale|symbol|name|probability|doubt|runners up|optimal|gold")
@@ -61,7 +62,10 @@ def _columns(table: Sheet, announced: set[str]) -> tuple[dict[str, str], list[st
     """The columns that have a role, the numeric features, and the notes."""
     roles = {role: column for role, names in _SPELLINGS.items() if (column := table.find(*names))}
     if "story" not in roles:
-        raise InputError(f"{table.source}: no column named 'story' (found: {', '.join(table.columns):.200})")
+        raise InputError(
+            f"{table.source}: no column named 'story' (found: {', '.join(table.columns):.200}); "
+            "it names each row's story, and may have the same name in every row"
+        )
     is_ours = table.find("symbol") and table.find("anchor", "segment")  # `tag` wrote it
     others = [
         each

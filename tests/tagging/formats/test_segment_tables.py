@@ -34,6 +34,11 @@ def test_a_story_may_be_named_in_its_first_row_only(tmp_path):
     assert [(story.id, len(story.segments)) for story in stories] == [("a", 3), ("b", 2)]
 
 
+def test_a_document_column_names_the_stories_unless_a_story_column_does(tmp_path):
+    assert [story.id for story in read(tmp_path, "Doc_ID,text\na,one\nb,two\n")] == ["a", "b"]
+    assert [story.id for story in read(tmp_path, "document,story,text\nbook,a,one\nbook,b,two\n")] == ["a", "b"]
+
+
 def test_a_story_runs_across_blocks(tmp_path):
     stories = read(tmp_path, "story,x\n" + "".join(f"s{row // 7},{row}\n" for row in range(10_500)))
     assert [len(story.segments) for story in stories] == [7] * 1500
@@ -107,7 +112,7 @@ def test_the_thesiss_tables(voz_folder):
         ("story,segment,text\nx,3,a\nx,1,b\nx,2,c\n", "line 3, column 'segment': 1 comes after 3"),
         ("story,Sentence No.,text\nx,1,a\nx,10,b\nx,2,c\n", "line 4, column 'Sentence No.': 2 comes after 10"),
         ("story,text\nraven,a\nRaven,b\n", "line 3: 'raven' and 'Raven' differ only in case or spacing"),
-        ("story,text\nthe raven,a\nx,b\nthe  raven,c\n", "line 4: stories 'the raven' and 'the  raven' differ"),
+        ("story,text\nthe raven,a\nx,b\nthe  raven,c\n", "line 4: 'the raven' and 'the  raven' differ"),
         ('story,text,label\nx,a,"[""A"", ""B""]"\n', "line 2, column 'label': .* holds several labels"),
     ],
 )
