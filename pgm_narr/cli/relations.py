@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 app = typer.Typer(rich_markup_mode=None)
 
 
-class Preset(StrEnum):
+class NetworkPreset(StrEnum):
     default = "default"
     fast = "fast"
     paper = "paper"
@@ -49,7 +49,7 @@ TuneOption = Annotated[int, typer.Option(help="Passes in which the encoder is tr
 LabelledArgument = Annotated[
     list[Path], typer.Argument(help="Tables of clauses or features, .rels files, RST trees, or folders.")
 ]
-PresetOption = Annotated[Preset | None, typer.Option(help="fast uses no encoder; paper is the published model.")]
+PresetOption = Annotated[NetworkPreset | None, typer.Option(help="fast uses no encoder; paper is the published model.")]
 ModelOption = Annotated[Path | None, typer.Option("--model", "-m", help="A network saved by `relations train`.")]
 SchemeOption = Annotated[
     str | None,
@@ -84,7 +84,9 @@ def tag(
         typer.Argument(help="Texts, tables, .rels files, RST trees, or folders; - is a text on standard input."),
     ] = None,
     model: ModelOption = None,
-    preset: Annotated[Preset | None, typer.Option(help="The pretrained network to use, without --model.")] = None,
+    preset: Annotated[
+        NetworkPreset | None, typer.Option(help="The pretrained network to use, without --model.")
+    ] = None,
     scheme: SchemeOption = None,
     mode: Annotated[
         str | None, typer.Option(help="The plain texts' discourse mode, if the model has that node.")
@@ -252,19 +254,21 @@ def _read(files: list[Path], scheme: str | None, features: str, ignore: str) -> 
     return [document for file in files for document in relations.read(file, scheme, _names(features), _names(ignore))]
 
 
-def _new(preset: Preset | None, structure: str | None, encoder: str | None, features: str, tune: int) -> "Network":
+def _new(
+    preset: NetworkPreset | None, structure: str | None, encoder: str | None, features: str, tune: int
+) -> "Network":
     from pgm_narr.relations import PAPER_NODES, Network
 
     options = {"structure": structure, "encoder": encoder, "tune": tune}
     params: dict[str, Any] = {name: value for name, value in options.items() if value}
-    if preset is Preset.paper:
+    if preset is NetworkPreset.paper:
         return Network.paper(nodes=(*PAPER_NODES, *_names(features)), **params)
-    return Network.fast(**params) if preset is Preset.fast else Network(**params)
+    return Network.fast(**params) if preset is NetworkPreset.fast else Network(**params)
 
 
-def _fitted(model: Path | None, preset: Preset | None, scheme: str | None) -> "Network":
+def _fitted(model: Path | None, preset: NetworkPreset | None, scheme: str | None) -> "Network":
     from pgm_narr.relations import Network
 
     if model is None:
-        return Network.pretrained(str(preset or Preset.default), scheme or "sdrt")
+        return Network.pretrained(str(preset or NetworkPreset.default), scheme or "sdrt")
     return saved_or_pretrained(Network, "a network of relations", model, preset)

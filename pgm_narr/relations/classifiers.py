@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 WORDS, EMBEDDINGS = "words", "embeddings"
-_DEFAULT_LAYER = 9  # of 12: the top layers serve the encoder's own training task
+_LAYER_OF = {DEFAULT_ENCODER: 9, "FacebookAI/roberta-large": 17}  # their top layers serve their own training task
 _COMPARED = [MEAN, FIRST, HEAD]  # the two clauses' cosines of these parts are inputs too
 _COSINE_COPIES = 10  # a single one would be lost among thousands of inputs
 _ROWS_AT_ONCE = 1024
@@ -38,8 +38,8 @@ View = tuple[list[int], list[int], Literal["ignores", "follows", "needs"]]
 def resolve_encoder(encoder: Encoder | str | os.PathLike[str] | None) -> Encoder | None:
     if encoder is None:
         return None
-    if encoder == DEFAULT_ENCODER:
-        encoder = Encoder(DEFAULT_ENCODER, layer=_DEFAULT_LAYER, precision="auto")
+    if isinstance(encoder, str) and encoder in _LAYER_OF:
+        encoder = Encoder(encoder, layer=_LAYER_OF[encoder], precision="auto")
     return as_encoder(encoder, "auto").pinned()
 
 
