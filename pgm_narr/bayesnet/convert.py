@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from pomegranate.bayesian_network import BayesianNetwork as Pomegranate
 from pomegranate.distributions import Categorical, ConditionalCategorical
+from scipy.special import softmax
 
-from pgm_narr.bayesnet.rows import MISSING, States
+from pgm_narr.bayesnet.rows import UNOBSERVED, States
 from pgm_narr.bayesnet.structure import Edges
 from pgm_narr.core.errors import InputError, Unsupported
 
@@ -55,16 +56,16 @@ def belief_propagation(
     size = len(network.states_[query[0]])
     if rows == 0:
         return np.empty((0, size))
-    values = torch.from_numpy(np.column_stack([observed.get(node, np.full(rows, MISSING)) for node in network.states_]))
+    values = torch.from_numpy(
+        np.column_stack([observed.get(node, np.full(rows, UNOBSERVED)) for node in network.states_])
+    )
     model = to_pomegranate(network.parents_, {node: _widened(table) for node, table in network.tables_.items()})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The PyTorch API of MaskedTensors")
         evidence = torch.masked.MaskedTensor(values.clamp(min=0), mask=values >= 0)
         marginals = model.predict_proba(evidence)[list(network.states_).index(query[0])]
     with np.errstate(divide="ignore", invalid="ignore"):
-        scores = np.log(marginals[:, :size].double().numpy()) + soft.get(query[0], 0.0)
-        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return shares / shares.sum(axis=1, keepdims=True)
+        return softmax(np.log(marginals[:, :size].double().numpy()) + soft.get(query[0], 0.0), axis=1)
 
 
 def _widened(table: np.ndarray) -> np.ndarray:

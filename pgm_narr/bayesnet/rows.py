@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_narr.core.errors import InputError, unknown
 
-MISSING = -1
+UNOBSERVED = -1
 States = Mapping[str, Sequence[Hashable]]
 
 
@@ -78,10 +78,10 @@ def typed_values(rows: Any) -> dict[str, list[Any]]:
 def state_numbers(column: Any, states: Sequence[Hashable]) -> np.ndarray:
     if hasattr(column, "factorize"):  # a pandas column: look up each distinct value once
         codes, values = (column.array.codes, column.cat.categories) if hasattr(column, "cat") else column.factorize()
-        return np.append(state_numbers(values.tolist(), states), MISSING)[codes]
+        return np.append(state_numbers(values.tolist(), states), UNOBSERVED)[codes]
     number_of = {state: number for number, state in enumerate(states)}
     values = column.tolist() if isinstance(column, np.ndarray) else column
-    return np.fromiter(map(number_of.get, values, repeat(MISSING)), np.intp, len(values))
+    return np.fromiter(map(number_of.get, values, repeat(UNOBSERVED)), np.intp, len(values))
 
 
 def _checked_numbers(rows: np.ndarray, states: States) -> dict[str, np.ndarray]:
@@ -91,6 +91,6 @@ def _checked_numbers(rows: np.ndarray, states: States) -> dict[str, np.ndarray]:
         )
     columns = dict(zip(states, np.ascontiguousarray(rows.T, dtype=np.intp), strict=True))
     for name, column in columns.items():
-        if len(column) and (column.min() < MISSING or column.max() >= len(states[name])):
-            columns[name] = np.where((column >= 0) & (column < len(states[name])), column, MISSING)
+        if len(column) and (column.min() < UNOBSERVED or column.max() >= len(states[name])):
+            columns[name] = np.where((column >= 0) & (column < len(states[name])), column, UNOBSERVED)
     return columns

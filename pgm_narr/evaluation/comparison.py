@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.parallel import imap
 from pgm_narr.evaluation.metrics import Grouped
-from pgm_narr.evaluation.races import DecoderRace, Entrant, MarginalRace, Verdict
+from pgm_narr.evaluation.races import DecoderRace, Entrant, MarginalRace, Ruling
 
 if TYPE_CHECKING:
     import pandas
@@ -56,7 +56,7 @@ def _title(method: Any, options: Mapping[str, Any]) -> str:
     return name + (f"({', '.join(f'{key}={value}' for key, value in options.items())})" if options else "")
 
 
-def _run(race: Any, entrants: list[Entrant], time_limit: float, cold: list["FactorGraph"], case: Any) -> list[Verdict]:
+def _run(race: Any, entrants: list[Entrant], time_limit: float, cold: list["FactorGraph"], case: Any) -> list[Ruling]:
     """The reference, then every entrant. Each process first loads their kernels on the `cold` graph."""
     while cold:
         small = cold.pop()

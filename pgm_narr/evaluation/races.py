@@ -17,7 +17,7 @@ _TOLERANCE = 1e-9  # relative: the same scores added in another order
 _REFERENCE_PARTICLES, _REFERENCE_CELLS = 160_000, 50_000_000
 
 Entrant = tuple[Any, dict[str, Any]]  # an algorithm and its options
-Verdict = dict[str, Any]
+Ruling = dict[str, Any]
 
 
 class Attempt(NamedTuple):
@@ -46,7 +46,7 @@ class DecoderRace:
     def attempt(self, graph: "FactorGraph", entrant: Entrant) -> Attempt:
         return _timed(graph.decode, entrant)
 
-    def judge(self, graph: "FactorGraph", attempts: list[Attempt], gold: Sequence[Any] | None) -> list[Verdict]:
+    def judge(self, graph: "FactorGraph", attempts: list[Attempt], gold: Sequence[Any] | None) -> list[Ruling]:
         """Of all attempts but the first, which is the reference."""
         scores = [graph.score(found.labels) if found else -math.inf for found, _, _ in attempts]  # one may misreport
         best, reference, verdicts = max(scores), attempts[0].found, []
@@ -71,7 +71,7 @@ class DecoderRace:
             verdicts.append(verdict)
         return verdicts
 
-    def summary(self, rows: list[Verdict], gold: Grouped | None) -> Verdict:
+    def summary(self, rows: list[Ruling], gold: Grouped | None) -> Ruling:
         nodes = [row["nodes"] for row in rows if not math.isnan(row["nodes"])]
         return {
             "width": next(iter(_answered(rows, "width")), None),
@@ -99,7 +99,7 @@ class MarginalRace:
     def attempt(self, graph: "FactorGraph", entrant: Entrant) -> Attempt:
         return _timed(graph.posterior, entrant)
 
-    def judge(self, graph: "FactorGraph", attempts: list[Attempt], gold: Sequence[Any] | None) -> list[Verdict]:
+    def judge(self, graph: "FactorGraph", attempts: list[Attempt], gold: Sequence[Any] | None) -> list[Ruling]:
         truth, _, why_not = attempts[0]
         return [
             {
@@ -114,7 +114,7 @@ class MarginalRace:
             for found, seconds, note in attempts[1:]
         ]
 
-    def summary(self, rows: list[Verdict], gold: Grouped | None) -> Verdict:
+    def summary(self, rows: list[Ruling], gold: Grouped | None) -> Ruling:
         return {
             "seconds": sum(row["seconds"] for row in rows),
             "marginal_error": _mean(_answered(rows, "marginal_error")),
@@ -131,7 +131,7 @@ def _distance(found: Any, truth: Any, name: str) -> float:
     return float(np.max(errors, initial=0))
 
 
-def _answered(rows: list[Verdict], column: str) -> list[Any]:
+def _answered(rows: list[Ruling], column: str) -> list[Any]:
     return [row[column] for row in rows if not row["note"]]
 
 
@@ -139,10 +139,10 @@ def _mean(values: list[Any]) -> float:
     return float(np.mean(values)) if values else math.nan
 
 
-def _accuracy(rows: list[Verdict], gold: Grouped | None) -> Verdict:
+def _accuracy(rows: list[Ruling], gold: Grouped | None) -> Ruling:
     return {} if gold is None else accuracy(gold, [row["labels"] for row in rows]).columns("accuracy")
 
 
-def _failures(rows: list[Verdict], **of_the_reference: Any) -> Verdict:
+def _failures(rows: list[Ruling], **of_the_reference: Any) -> Ruling:
     notes = [row["note"] for row in rows if row["note"]]
     return {"failed": len(notes), "graphs": len(rows), **of_the_reference, "note": notes[0] if notes else ""}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from time import perf_counter
 
 import numpy as np
@@ -16,20 +16,16 @@ from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.inference.posteriors.auto import auto
 from pgm_narr.inference.precision import SHARP
 from pgm_narr.lattice import Backbone, Decoding, Lattice
-from pgm_narr.lattice.lattice import check_cells
-from pgm_narr.lattice.machine import Machine
 
 _SCALE = 2.0**330  # weighted scores may be past the limit on a factor; a power of two changes no digit
 
 
 def viterbi_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[Decoding]:
-    started, states = perf_counter(), len(_machine(backbone, offsets).final)
+    started, states = perf_counter(), len(backbone.machine(remember_label=False).final)
     stories, scores, redone = _best(backbone, unary, offsets)
     seconds = (perf_counter() - started) / max(len(unary), 1)
-    found = [
-        Decoding(labels, score, score, True, {"nodes": len(labels) * states, "seconds": len(labels) * seconds})
-        for labels, score in zip(stories, scores.tolist(), strict=True)
-    ]
+    stats = ({"nodes": size * states, "seconds": size * seconds, "method": "viterbi"} for size in map(len, stories))
+    found = list(map(Decoding, stories, scores.tolist(), scores.tolist(), repeat(True), stats))
     for story, result in redone.items():
         found[story] = replace(result, stats=found[story].stats)
     return found
@@ -43,7 +39,7 @@ def labels_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> 
 def _best(
     backbone: Backbone, unary: np.ndarray, offsets: np.ndarray
 ) -> tuple[list[list[Label]], np.ndarray, dict[int, Decoding]]:
-    scores, paths = best_paths(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
+    scores, paths = best_paths(backbone.machine(remember_label=False), unary[:, None], offsets)
     _check_feasible(scores)
     names = backbone.labels.names(paths)
     stories = [names[start:end] for start, end in pairwise(offsets.tolist())]
@@ -54,7 +50,7 @@ def _best(
 
 
 def marginals_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
-    found = expectations(_machine(backbone, offsets), unary.reshape(len(unary), 1, unary.shape[1]), offsets)
+    found = expectations(backbone.machine(remember_label=False), unary[:, None], offsets)
     _check_feasible(found.log_partition)
     marginals = found.marginals
     stories = [marginals[start:end] for start, end in pairwise(offsets.tolist())]
@@ -72,12 +68,6 @@ def _rounded(
         rows = unary[offsets[story] : offsets[story + 1]]
         factors = [Unary(rows / _SCALE, weight=_SCALE), *backbone.automata]
         yield story, Lattice(backbone.labels, factors, len(rows), backbone)
-
-
-def _machine(backbone: Backbone, offsets: np.ndarray) -> Machine:
-    machine = backbone.machine(remember_label=False)
-    check_cells(int(np.diff(offsets).max(initial=0)), len(machine.final))
-    return machine
 
 
 def _check_feasible(scores: np.ndarray) -> None:

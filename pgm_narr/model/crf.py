@@ -15,7 +15,6 @@ from pgm_narr.graph import FactorGraph
 from pgm_narr.inference.kernels.best_paths import best_paths
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Backbone, Decoding
-from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Machine
 from pgm_narr.model.autograd import Precomputed, like, log_ratios
 from pgm_narr.model.plan import each_story
@@ -67,7 +66,7 @@ class CRF(torch.nn.Module):
         paths = self._paths(y, batch.mask)
         holes = paths == HOLE
         known = (paths[:, None] == np.arange(len(self.labels))) | holes[:, None] if holes.any() else paths
-        machine = self._machine(batch)
+        machine = self._machine()
         losses, (local, arcs, final) = log_ratios(machine, batch.local, batch.offsets, known)
         if not np.isfinite(losses).all():
             story = int(np.argmin(np.isfinite(losses)))
@@ -83,7 +82,7 @@ class CRF(torch.nn.Module):
     def decode(self, scores: torch.Tensor, mask: Any = None, *, names: bool = True) -> Any:
         """Each story's best labels, as lists of names; with `names=False`, as a tensor of numbers, -1 where masked."""
         batch = self._batch(scores, mask)
-        totals, paths = best_paths(self._machine(batch), batch.local, batch.offsets)
+        totals, paths = best_paths(self._machine(), batch.local, batch.offsets)
         self._check_feasible(totals)
         if names:
             return batch.split(self.labels.names(paths))
@@ -92,7 +91,7 @@ class CRF(torch.nn.Module):
     def marginals(self, scores: torch.Tensor, mask: Any = None) -> torch.Tensor:
         """P(label) at each position, shaped like `scores`, and 0 where masked. It carries no gradient."""
         batch = self._batch(scores, mask)
-        found = expectations(self._machine(batch), batch.local, batch.offsets)
+        found = expectations(self._machine(), batch.local, batch.offsets)
         self._check_feasible(found.log_partition)
         return like(batch.padded(found.local[:, 0]), scores)
 
@@ -154,10 +153,9 @@ class CRF(torch.nn.Module):
         table = checks.log_scores(table, "the start, transition and end scores", ("rows", "labels"), copy=False)
         return table[:-1], np.append(0.0, table[-1])
 
-    def _machine(self, batch: _Batch) -> Machine:
+    def _machine(self) -> Machine:
         """The fixed factors, with the chain's present scores."""
         fixed, (arcs, ends) = self._backbone.machine(remember_label=False), self._chain_tables()
-        check_cells(int(np.diff(batch.offsets).max(initial=0)), len(fixed.final))
         states = fixed.intersection.members[:, 0]
         return Machine(fixed.intersection, fixed.weights + arcs[states], fixed.final + ends[states])
 

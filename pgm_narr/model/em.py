@@ -20,7 +20,6 @@ from pgm_narr.experts.expert import naming_stories
 from pgm_narr.factors import Automaton
 from pgm_narr.inference.kernels.forward_backward import expectations
 from pgm_narr.lattice import Backbone, Lattice
-from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.model.em_starts import clusters, drawn_groups, matched
 from pgm_narr.model.plan import each_story
 
@@ -77,7 +76,6 @@ class _Corpus:
         counts = [np.zeros(chain.weights.shape) for chain in chains]
         for group in self.groups:
             machine = Backbone(self.labels, [*chains, *group.automata]).machine(group.local.shape[1] > 1)
-            check_cells(int(np.diff(group.offsets).max()), len(machine.final))
             local = sum((scores[group.rows][:, None, :] for scores in emissions), group.local)
             found = expectations(machine, local, group.offsets, arcs=True)
             totals[group.stories], shares[group.rows] = found.log_partition, found.marginals

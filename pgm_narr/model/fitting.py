@@ -174,10 +174,10 @@ def _unseen_by(
 ) -> list[tuple[Plan, list[int]]]:
     """Plans, each with the stories that it was not fitted on: on its own stories an expert looks better than it is."""
     count = len(data.stories)
+    unlabelled = [number for number, path in enumerate(data.paths) if (path == HOLE).all()]
     learns = any(_needs_labels(part) and not isinstance(part, Neural) for part in given.values())
-    if learns and learn and count < 2:
-        raise InputError("learning weights needs at least two stories, so that each is scored by the others' experts")
-    if not learns or count < 2:
+    if learns and learn and count - len(unlabelled) < 2:
+        raise InputError("learning weights needs at least two stories with labels, each scored by the others' experts")
+    if not learns or count - len(unlabelled) < 2:
         return [(fitted, list(range(count)))]
-    scored = [fold for fold in make_folds(count, folds) if any((data.paths[each] != HOLE).any() for each in fold.test)]
-    return [(fit_experts(given, data.take(train), em)[0], test) for train, test in scored]
+    return [(fit_experts(given, data.take(train), em)[0], test) for train, test in make_folds(count, folds, unlabelled)]

@@ -174,8 +174,7 @@ class ProductOfExperts(Estimator, Displayed, saved_as="ProductOfExperts"):
     def score(self, X: Stories, y: Targets) -> float:
         """Accuracy over the labelled positions."""
         predicted, labels = self.predict(X), Labels(self.labels)
-        check_lengths([len(each) for each in predicted], y)
-        gold = np.concatenate([labels.indices(story, f"story {number}", holes=True) for number, story in enumerate(y)])
+        gold = np.concatenate(_training_set(labels, predicted, y).paths)
         if not (gold != HOLE).any():
             raise InputError("no position has a label to score against")
         return float((gold == np.concatenate([labels.indices(each) for each in predicted]))[gold != HOLE].mean())
@@ -225,7 +224,7 @@ def _training_set(labels: Labels, stories: list[Any], y: Iterable[Any] | None) -
     paths = [labels.indices(known, f"story {number}", holes=True) for number, known in enumerate(targets)]
     check_lengths(lengths, targets)
     if not stories:
-        raise InputError("there are no stories to learn from")
+        raise InputError("there are no stories to learn from or to score")
     return fitting.TrainingSet(labels, stories, targets, paths)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pgm_narr.bayesnet import BayesianNetwork
 from pgm_narr.core.folds import make_folds
 from pgm_narr.relations.features.nodes import NODES
-from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
+from pgm_narr.relations.structures import GROUP, RELATION, Columns
 
 NETWORK, OWN_NODES, CONTEXT = "network", "own nodes", "context"
 SourceScores = dict[str, np.ndarray]  # by source: links × labels
@@ -45,7 +45,7 @@ class LinkEvidence(NamedTuple):
 
 
 def source_of(node: str) -> str:
-    return NETWORK if node in (RELATION, GRANULARITY, *NODES) else OWN_NODES
+    return NETWORK if node in (RELATION, GROUP, *NODES) else OWN_NODES
 
 
 def network_scores(network: BayesianNetwork, columns: Columns, count: int, method: str = "exact") -> SourceScores:
@@ -89,7 +89,7 @@ def learn_source_weights(
         refitted = BayesianNetwork(**network.get_params()).fit(kept_rows(rows, ~held))
         observed = kept_rows(rows, held)
         truths.append(observed.pop(RELATION))
-        observed.pop(GRANULARITY, None)
+        observed.pop(GROUP, None)
         scores = network_scores(refitted, observed, len(truths[-1])) | dict(classify(held))
         factors = [Unary(table, name=name, weight=1 / len(scores)) for name, table in scores.items()]
         graphs.append(FactorGraph(network.states_[RELATION], factors))

@@ -34,7 +34,7 @@ from pgm_narr.relations.evidence import (
 )
 from pgm_narr.relations.features.inputs import LinkInputs, with_plainer_copies
 from pgm_narr.relations.features.nodes import PAPER_NODES, node_values
-from pgm_narr.relations.structures import GRANULARITY, RELATION, Columns
+from pgm_narr.relations.structures import GROUP, RELATION, Columns
 from pgm_narr.text.encoder import Encoder
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         columns = self._training_columns(documents, known)
         bins = structures.find_bins(columns)
         rows = {RELATION: relations} | structures.binned(columns, bins)
-        rows |= {GRANULARITY: [groups[relation] for relation in relations]} if groups else {}
+        rows |= {GROUP: [groups[relation] for relation in relations]} if groups else {}
         network = structures.fit_network(self.structure, rows, labels, groups, self.pseudocount)
 
         parsed = _parsed(documents)
@@ -124,7 +124,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return self
 
     def _training_columns(self, documents: list[Document], known: np.ndarray) -> Columns:
-        if reserved := {RELATION, GRANULARITY}.intersection(self.extra or ()):
+        if reserved := {RELATION, GROUP}.intersection(self.extra or ()):
             raise InputError(f"an extra node cannot be named {reserved.pop()!r}")
         columns = kept_rows(self._values(documents), known)
         if isinstance(self.nodes, str):
@@ -183,7 +183,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         columns = {node: values[node] for node in self.network_.states_ if node in values}
         columns = structures.binned(columns, self.bins_)
         if granularity is not None:
-            columns[GRANULARITY] = self._granularities(documents, granularity)
+            columns[GROUP] = self._granularities(documents, granularity)
         scores = network_scores(self.network_, columns, len(parsed), method)
         readable = parsed & np.array([not link.masked for document in documents for link in document.links], bool)
         if self.classifiers_ and readable.any():
@@ -208,7 +208,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         else:
             raise unknown("granularity source", given, ("gold", "given"))
         for value in set(values) - {None, *self.groups_.values()}:
-            raise unknown("granularity", value, self.network_.states_[GRANULARITY])
+            raise unknown("granularity", value, self.network_.states_[GROUP])
         return values
 
     def posterior(self, evidence: LinkEvidence, node: str = RELATION) -> np.ndarray:
@@ -246,7 +246,7 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         return Predictions([states[best] for best in table.argmax(axis=1).tolist()] for table in tables)
 
     def predict_granularity(self, documents: Iterable[Document]) -> list[list[str]]:
-        return self.predict(documents, node=GRANULARITY)
+        return self.predict(documents, node=GROUP)
 
     def score(self, documents: Iterable[Document], y: Sequence[Sequence[str | None]] | None = None) -> float:
         """Accuracy over the links whose relation is known."""

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import takewhile
-from operator import eq
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.relations.documents import Document, nearest_partners
@@ -178,13 +176,9 @@ def _is_slip(label: str) -> bool:
 
     Corpora have many labels that are merely like ours, such as `cause-result` and `elaboration-additional-e`.
     """
-    for known in _SPELLINGS:
-        same_start = sum(takewhile(bool, map(eq, label, known)))
-        ours, theirs = label[same_start:], known[same_start:]
-        swapped = ours[1::-1] + ours[2:] == theirs
-        if ours != theirs and (swapped or ours[1:] in (theirs, theirs[1:]) or ours == theirs[1:]):
-            return len(known) >= _SHORTEST_SLIP
-    return False
+    from rapidfuzz.distance import OSA
+
+    return any(len(known) >= _SHORTEST_SLIP and OSA.distance(label, known) == 1 for known in _SPELLINGS)
 
 
 def is_multinuclear(label: str) -> bool:

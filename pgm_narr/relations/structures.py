@@ -13,14 +13,14 @@ from pgm_narr.bayesnet.rows import is_missing, seen_states
 from pgm_narr.bayesnet.structure import Edges, edge_list
 from pgm_narr.core.errors import InputError, unknown
 
-RELATION, GRANULARITY = "relation", "granularity"
+RELATION, GROUP = "relation", "granularity"
 STRUCTURES = ("default", "naive_bayes", "tree_augmented")
 Columns = dict[str, list[Any]]
 
 _BINS = 5
 _OTHER_PARENTS = {  # besides the relation
-    "clause_type": (GRANULARITY, "attachment"),
-    "tense": (GRANULARITY, "subject"),
+    "clause_type": (GROUP, "attachment"),
+    "tense": (GROUP, "subject"),
     "aspect": ("tense",),
     "event_class": ("tense",),
     "marker": ("clause_type",),
@@ -63,18 +63,18 @@ def fit_network(
     structure: Any, rows: Columns, labels: Sequence[str], groups: Mapping[str, str], pseudocount: float
 ) -> BayesianNetwork:
     """`rows` include the gold relation and its group. The one fixes the other, so that table is not smoothed."""
-    features = {node: column for node, column in rows.items() if node not in (RELATION, GRANULARITY)}
+    features = {node: column for node, column in rows.items() if node not in (RELATION, GROUP)}
     states: dict[str, Any] = {RELATION: list(labels)}
     tables = {}
     if groups:
-        names = states[GRANULARITY] = list(dict.fromkeys(groups.values()))
-        tables[GRANULARITY] = np.array([[groups[label] == name for name in names] for label in labels], float)
+        names = states[GROUP] = list(dict.fromkeys(groups.values()))
+        tables[GROUP] = np.array([[groups[label] == name for name in names] for label in labels], float)
     states |= {node: seen_states(column) for node, column in features.items()}
     edges = _edges(structure, {RELATION: rows[RELATION]} | features, list(states))
     if groups:
-        if any(child == GRANULARITY and parent != RELATION for parent, child in edges):
+        if any(child == GROUP and parent != RELATION for parent, child in edges):
             raise InputError("the relation fixes its granularity, so that node can have no other parent")
-        edges = [(RELATION, GRANULARITY), *edges]
+        edges = [(RELATION, GROUP), *edges]
     return BayesianNetwork(edge_list(edges), states, tables, pseudocount).fit(rows)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_narr.core.errors import unknown
+from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.core.estimator import Estimator
 from pgm_narr.io.migrations import migration
 from pgm_narr.text import hub
@@ -31,10 +31,7 @@ class Tokens(NamedTuple):
     spans: NDArray[np.int32]  # tokens × (start, end), in characters
     vectors: NDArray[np.float32]  # tokens × dimensions
 
-    def mean(self, start: int = 0, end: int = 0) -> NDArray[np.float32]:
-        """The mean vector of the tokens that overlap these characters; of all tokens if none does."""
-        if start < end and (inside := (self.spans[:, 1] > start) & (self.spans[:, 0] < end)).any():
-            return self.vectors[inside].mean(axis=0)
+    def mean(self) -> NDArray[np.float32]:
         return self.vectors.mean(axis=0)
 
 
@@ -69,6 +66,8 @@ class Encoder(Estimator, saved_as="text.Encoder"):
 
         With `keep`, the cache grows to hold them all, for the other folds that will ask too.
         """
+        if isinstance(texts, str):
+            raise InputError("expected a list of texts, not one text; put a single text in a list")
         return _cache_of(self.transformer()).tokens(list(texts), keep)
 
     @property

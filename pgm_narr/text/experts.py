@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgm_narr.core.errors import InputError
+from pgm_narr.core.errors import InputError, Unsupported
 from pgm_narr.core.estimator import clone
 from pgm_narr.core.labels import Label
-from pgm_narr.experts import Expert, RowExpert
+from pgm_narr.experts import Expert, Neural, RowExpert
 from pgm_narr.experts.expert import Targets
 from pgm_narr.factors import Factor, Unary
 from pgm_narr.text.encoder import SMALL_ENCODER, Encoder, EncoderLike, as_encoder
@@ -48,14 +48,17 @@ class Encoded(Expert, saved_as="text.Encoded"):
         self.on, self.name, self.weight = on, name, weight
 
     def fit(self, X: Sequence[Any], y: Targets, labels: Iterable[Label] | None = None) -> Self:
+        if isinstance(self.expert, Neural) and self.expert.epochs:
+            raise Unsupported(f"{self.title}: it cannot train a Neural; give that a column of Encoder().encode(texts)")
         self.encoder_ = as_encoder(self.encoder).pinned()
         self.encoder_.tokens((text for x in X for text in _texts(x, self.title)), keep=True)  # in large batches
         self.expert_ = clone(self.expert).fit([self._rows(x) for x in X], y, labels)
         return self
 
-    def factor(self, x: Any) -> Factor:
+    def factor(self, x: Any) -> Any:
         self.check_fitted()
-        return self.expert_.factor(self._rows(x)).replace(name=self.title)
+        made = self.expert_.factor(self._rows(x))
+        return made.replace(name=self.title) if isinstance(made, Factor) else made
 
     def _rows(self, x: Any) -> np.ndarray:
         vectors = self.encoder_.encode(_texts(x, self.title))

@@ -42,20 +42,20 @@ class Transformer:
     def pieces(self, texts: list[str]) -> list[Pieces]:
         return [Pieces(each.ids, each.offsets) for each in self.tokenizer.encode_batch(texts, add_special_tokens=False)]
 
-    def states(self, windows: Sequence[list[int]], model: Any = None) -> list[torch.Tensor]:
-        """Each window's vectors, those of its opening and closing too. `model` stands in for the encoder's own."""
+    def states(self, windows: Sequence[list[int]]) -> list[torch.Tensor]:
+        """Each window's vectors, those of its opening and closing too."""
         marked = [self.opening + window + self.closing for window in windows]
         device, padding = self.model.device, getattr(self.model.config, "pad_token_id", None) or 0
         states: dict[int, torch.Tensor] = {}
         for width, batch in self._batches([len(window) for window in marked], torch.is_grad_enabled()):
             ids = torch.tensor([marked[index] + [padding] * (width - len(marked[index])) for index in batch])
             mask = torch.arange(width) < torch.tensor([len(marked[index]) for index in batch])[:, None]
-            hidden = (model or self.model)(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state
+            hidden = self.model(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state
             states |= {index: rows[: len(marked[index])] for index, rows in zip(batch, hidden, strict=True)}
         return [states[index] for index in range(len(windows))]
 
     def in_context(
-        self, sentences: Sequence[list[int]], model: Any = None, window: int = WINDOW_TOKENS, first_room: float = 1.0
+        self, sentences: Sequence[list[int]], window: int = WINDOW_TOKENS, first_room: float = 1.0
     ) -> torch.Tensor:
         """Tokens × dimensions for running text, read in windows of whole sentences.
 
@@ -69,7 +69,7 @@ class Transformer:
                     windows.append([])
                 windows[-1] += part
         first = len(self.opening)
-        pairs = zip(self.states(windows, model), windows, strict=True)
+        pairs = zip(self.states(windows), windows, strict=True)
         return torch.cat([rows[first : first + len(ids)] for rows, ids in pairs])
 
     def cut(self, ids: list[int]) -> list[list[int]]:

@@ -204,3 +204,12 @@ def test_an_experts_tables_share_one_learned_weight():
 
     learned = pn.ProductOfExperts("ab", [SkipChain()], learn_weights=True).fit(X, y).weights_
     assert learned == {"skipchain": pytest.approx(np.exp(minimize(loss, [0.0]).x[0]), rel=0.05)}
+
+
+def test_stories_without_labels_take_no_place_in_the_inner_folds_or_in_the_score():
+    X, y = [np.array([[0.0], [1.0], [0.1]])] * 6, [list("aba"), None, None, None, None, list("aba")]
+    model = pn.ProductOfExperts("ab", [pn.KNN(k=1)], learn_weights=True).fit(X, y)
+    assert model.score(X, y) == 1
+    assert model.decode(X)[0].stats["method"] == "viterbi"
+    with pytest.raises(pn.InputError, match="at least two stories with labels"):
+        model.fit(X[:5], y[:5])

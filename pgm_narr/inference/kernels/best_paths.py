@@ -9,6 +9,7 @@ import numpy as np
 from pgm_narr.core.jit import kernel
 from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference.kernels.simd import column_max_plus, four, max_plus
+from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Arcs, Machine
 
 _ALL = np.empty((0, 0), bool)
@@ -25,6 +26,7 @@ def best_path(machine: Machine, local: np.ndarray, live: np.ndarray = _ALL) -> t
 
 def best_paths(machine: Machine, local: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For stories laid end to end in `local`: their best scores, and their paths."""
+    check_cells(int(np.diff(offsets).max(initial=0)), len(machine.final))
     return _decode(machine.arcs, machine.by_label, frozen(local), offsets, _ALL)[:2]
 
 

@@ -14,6 +14,7 @@ from pgm_narr.factors.immutable import frozen
 from pgm_narr.inference.kernels import in_logs
 from pgm_narr.inference.kernels.in_logs import TINY, Tallies
 from pgm_narr.inference.kernels.simd import add_scaled, column_dot, group_dot
+from pgm_narr.lattice.lattice import check_cells
 from pgm_narr.lattice.machine import Arcs, Machine
 
 
@@ -45,7 +46,8 @@ def expectations(
 ) -> Expectations:
     """For one story, or for several laid end to end in `local` and starting at `offsets`."""
     offsets = np.array([0, len(local)]) if offsets is None else offsets
-    scaled, peaks = _scaled(machine, local, int(np.diff(offsets).max(initial=0)))
+    check_cells(longest := int(np.diff(offsets).max(initial=0)), len(machine.final))
+    scaled, peaks = _scaled(machine, local, longest)
     tallies = in_logs.tallies(machine, scaled.local, arcs)  # each position's marginals replace its scaled scores
     log_partition, safe = _each_story(machine.arcs, scaled, frozen(local), peaks, offsets, tallies)
     if arcs:

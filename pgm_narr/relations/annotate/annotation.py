@@ -49,10 +49,6 @@ class LabelledClause:
     evidence: list[tuple[str, float]] = field(default_factory=list)
     paragraph: int = 0
 
-    @property
-    def label(self) -> str:
-        return self.relation
-
 
 class Annotation(list[LabelledClause], Displayed):
     """A text's clauses, in order. `document` has the same links, as `fit` and `relations.write` take them."""

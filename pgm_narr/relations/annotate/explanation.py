@@ -18,7 +18,7 @@ from pgm_narr.relations.features.inputs import LinkInputs
 from pgm_narr.relations.features.link_cues import link_cues
 from pgm_narr.relations.features.nodes import NODES
 from pgm_narr.relations.features.topics import WORD_TOPICS, topic_names, topic_of
-from pgm_narr.relations.structures import GRANULARITY, RELATION
+from pgm_narr.relations.structures import GROUP, RELATION
 from pgm_narr.text.parsing.cues import Cues
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def _node_gains(network: "Network", evidence: LinkEvidence, contrast: np.ndarray
     def weight(node: str) -> np.ndarray:
         return evidence.weights[source_of(node)][:, 0]
 
-    features = numbers.keys() - {RELATION, GRANULARITY}
+    features = numbers.keys() - {RELATION, GROUP}
     shown = {node for node in features if weight(node).max(initial=0) > _LEAST_WEIGHT}
     whole = lead(observed) if shown else 0.0
     return {

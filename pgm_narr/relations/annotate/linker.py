@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm_narr.core.devices import seeded
 from pgm_narr.core.estimator import Estimator
+from pgm_narr.core.labels import HOLE
 from pgm_narr.relations import schemes
 from pgm_narr.relations.annotate.pairs import REACH, Pairs, clause_vectors
 from pgm_narr.relations.documents import Document, Unit
@@ -30,7 +31,6 @@ _RATE, _TUNING_RATE = 2e-3, 1.5e-3
 _CLAUSES_A_LOSS = 200
 _CLAUSES_AT_ONCE = 400
 _BORROWED = 0.2  # the weight of a partner that only another scheme gives
-UNKNOWN = -1
 
 
 class Example(NamedTuple):
@@ -48,13 +48,13 @@ class Example(NamedTuple):
         parse, units = by_scheme[0].parse, by_scheme[0].units
         assert parse is not None
         number_of, shape = {unit: number for number, unit in enumerate(units)}, (len(by_scheme), len(units))
-        steps, relations, weights = np.zeros(shape, int), np.full(shape, UNKNOWN), np.zeros(shape, np.float32)
+        steps, relations, weights = np.zeros(shape, int), np.full(shape, HOLE), np.zeros(shape, np.float32)
         for row, document in enumerate(by_scheme):
             steps[row], weights[row] = steps[0], _BORROWED * weights[0]
             for link in document.links:
                 at = row, number_of[link.second]
                 steps[at], weights[at] = number_of[link.second] - number_of[link.first] - 1, 1.0
-                relations[at] = labels.index(link.relation) if link.relation else UNKNOWN
+                relations[at] = labels.index(link.relation) if link.relation else HOLE
         return cls(parse, units, steps.clip(0, REACH - 1), relations, weights * (steps >= 0) * (steps < REACH))
 
 
@@ -151,5 +151,5 @@ def _loss(scores: "PairScores", example: Example, counted: np.ndarray | bool) ->
     rows, clauses = np.indices(example.steps.shape)
     partners = scores.partners[rows, clauses, example.steps]
     relations = scores.relations[rows, clauses, example.steps, example.relations]
-    likelihoods = partners + relations * torch.from_numpy(example.relations != UNKNOWN)
+    likelihoods = partners + relations * torch.from_numpy(example.relations != HOLE)
     return -(likelihoods * torch.from_numpy(example.weights * counted)).sum() / _CLAUSES_A_LOSS

@@ -14,7 +14,7 @@ from pgm_narr.relations.formats.conllu import NEW_DOCUMENT, numbered_lines
 from pgm_narr.relations.formats.cuts import Cut, parse_cuts
 
 SUFFIXES = (".rs3", ".rs4", ".rsd")
-SAME_UNIT = "same-unit"
+RST_SAME_UNIT = "same-unit"
 _SPAN = "span"
 
 
@@ -58,7 +58,7 @@ def _document(name: str, segments: list[Dependency], source: str, joins_parts: b
     parse, units = parse_cuts(cuts)
     arcs = [(number, each.head, each) for number, each in enumerate(segments) if each.head is not None]
     if joins_parts or any(segment.label in schemes.GRANULARITY for segment in segments):
-        same = [sorted(arc[:2]) for arc in arcs if (arc[2].label or "").lower().replace("_", "-") == SAME_UNIT]
+        same = [sorted(arc[:2]) for arc in arcs if (arc[2].label or "").lower().replace("_", "-") == RST_SAME_UNIT]
         units = join_resumed(units, {later: earlier for earlier, later in same})
     links = []
     for number, head, segment in arcs:

@@ -9,7 +9,7 @@ from pgm_narr.io.files import PathLike, replacing_text
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Unit, arrow, as_documents, runs
 from pgm_narr.relations.formats.rels_words import GAP
-from pgm_narr.relations.formats.rst import SAME_UNIT
+from pgm_narr.relations.formats.rst import RST_SAME_UNIT
 
 FORMATS = ("rels", "rsd")
 HEADERS = {
@@ -81,7 +81,7 @@ def _rsd_rows(document: Document) -> Iterator[list[object]]:
     for number, ((first, last), unit) in enumerate(segments, 1):
         (head, label), *further = heads[unit] or [(0, "ROOT")]
         if number_of[unit] != number:
-            head, label, further = number_of[unit], SAME_UNIT, []
+            head, label, further = number_of[unit], RST_SAME_UNIT, []
         suffix = "" if label in ("ROOT", "_") else "_m" if schemes.is_multinuclear(label) else "_r"
         opens = "para=para" if first and words[first].paragraph != words[first - 1].paragraph else "_"
         secondary = "|".join(f"{other}:{name}:0:0:_" for other, name in further) or "_"

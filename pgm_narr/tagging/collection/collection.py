@@ -70,7 +70,7 @@ class Collection(Displayed):
         """The `top` runs of 2, 3 and 4 labels that most tales have. `lift` is their count over what chance gives."""
         rows, least = [], min(2, len(self))
         for length in range(2, _LONGEST_RUN + 1):
-            found = sorted(sequences.runs(self._ranks, length), key=lambda row: (-row[1], -row[3], row[0]))
+            found = sorted(sequences.label_runs(self._ranks, length), key=lambda row: (-row[1], -row[3], row[0]))
             for run, tales, times, lift in found[: checks.whole(top, "top")]:
                 labels = [self.scheme.labels[each] for each in run]
                 names = " → ".join(self.scheme.names[label] for label in labels)

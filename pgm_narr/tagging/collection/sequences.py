@@ -39,7 +39,7 @@ def order_fit(moves: Sequence[Codes]) -> float | None:
     return sum(LCSseq.similarity(move, sorted(move)) for move in moves) / total if total else None
 
 
-def runs(tales: Sequence[Sequence[Codes]], length: int) -> Iterator[tuple[tuple[int, ...], int, int, float]]:
+def label_runs(tales: Sequence[Sequence[Codes]], length: int) -> Iterator[tuple[tuple[int, ...], int, int, float]]:
     """Each run of labels within a move: the tales that have it, its count, and that over what chance would give."""
     found = [[tuple(move[at : at + length]) for move in tale for at in range(len(move) - length + 1)] for tale in tales]
     times = Counter(run for own in found for run in own)

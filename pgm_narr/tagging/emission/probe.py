@@ -52,6 +52,6 @@ def _with_and_without_focus(lesson: Lesson) -> list[Target]:
 
 
 def _vectors(recipe: Recipe, lesson: Lesson) -> np.ndarray:
-    from pgm_narr.tagging.emission.running import pooled
+    from pgm_narr.tagging.emission.running import target_vectors
 
-    return np.concatenate([pooled(AdaptedEncoder(recipe), part) for part in lesson.parts() if part.targets])
+    return np.concatenate([target_vectors(AdaptedEncoder(recipe), part) for part in lesson.parts() if part.targets])

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from pgm_narr.core.devices import seeded
 from pgm_narr.core.display import Progress
@@ -19,7 +18,9 @@ from pgm_narr.tagging.emission.scorer import AdaptedEncoder, TokenScorer
 from pgm_narr.tagging.emission.scores import TokenScores
 from pgm_narr.tagging.emission.tokens import Tokenised
 from pgm_narr.text.adapters import Adapters
+from pgm_narr.text.parsing.tuning import TunedEncoder
 from pgm_narr.text.training import to_arrays, train
+from pgm_narr.text.transformer import Transformer
 
 _LOSS_SCALE = 100.0  # about the loss of a tale
 _KEPT_RUNS = 128
@@ -46,19 +47,16 @@ def loss_of(scorer: TokenScorer, lesson: Lesson) -> float:
 
 @torch.no_grad()
 def _encoded(encoder: AdaptedEncoder, sentences: tuple[str, ...]) -> TokenVectors:
-    transformer = encoder.recipe.encoder.transformer()
-    tokens = Tokenised(transformer, sentences)
-    return tokens, transformer.in_context(tokens.ids, _merged(encoder), encoder.recipe.window)
+    tokens = Tokenised(_adapted(encoder), sentences)
+    return tokens, _adapted(encoder).in_context(tokens.ids, encoder.recipe.window)
 
 
 _kept = lru_cache(maxsize=_KEPT_RUNS)(_encoded)
 
 
 @lru_cache(maxsize=3)
-def _merged(encoder: AdaptedEncoder) -> nn.Module:
-    model = encoder.recipe.encoder.transformer().model
-    with seeded(0):
-        return Adapters.from_arrays(encoder.adapters).to(model.device).merged(model)
+def _adapted(encoder: AdaptedEncoder) -> Transformer:
+    return TunedEncoder(encoder.recipe.encoder, encoder.adapters).transformer()
 
 
 def _head(scorer: TokenScorer) -> Head:
@@ -89,7 +87,7 @@ def trained(
 
     def afresh(sentences: tuple[str, ...]) -> TokenVectors:
         tokens = Tokenised(transformer, sentences)
-        return tokens, transformer.in_context(tokens.ids, None, recipe.window, first_room=float(torch.rand(())))
+        return tokens, transformer.in_context(tokens.ids, recipe.window, first_room=float(torch.rand(())))
 
     encode: Callable[[tuple[str, ...]], TokenVectors] = afresh
     if adapters is None:
@@ -124,7 +122,7 @@ def _prepare(head: Head, scorer: TokenScorer, lessons: Sequence[Lesson]) -> None
     head.prepare(torch.cat(samples), (targets + 1) / scorer.n_labels / sum(map(len, samples)))
 
 
-def pooled(encoder: AdaptedEncoder, lesson: Lesson) -> np.ndarray:
+def target_vectors(encoder: AdaptedEncoder, lesson: Lesson) -> np.ndarray:
     """For each target, the mean vector of its own tokens beside that of its sentence's."""
     tokens, vectors = _kept(encoder, lesson.sentences)
     rows, owners = tokens.groups(lesson.targets)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from pgm_narr.core.estimator import Saveable
 from pgm_narr.tagging.emission.lessons import Lesson
 from pgm_narr.tagging.emission.recipes import Recipe
 from pgm_narr.tagging.emission.scores import TokenScores
+from pgm_narr.text.parsing.tuning import TunedEncoder, identity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,8 +25,7 @@ class AdaptedEncoder(Saveable, saved_as="tagging.AdaptedEncoder"):
 
     @cached_property
     def _key(self) -> tuple[Any, ...]:
-        digest = sha256(b"".join(array.tobytes() for array in self.adapters.values())).digest()
-        return *self.recipe.encoder.get_params().values(), self.recipe.window, digest
+        return *identity(TunedEncoder(self.recipe.encoder, self.adapters)), self.recipe.window
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, AdaptedEncoder) and self._key == other._key

@@ -150,7 +150,7 @@ def read_lines(text: str, start: int, end: int, asides: Sequence[Extent]) -> Ite
             gap += 1
 
 
-def read_blocks(lines: Sequence[Block]) -> list[Block]:
+def join_lines(lines: Sequence[Block]) -> list[Block]:
     """Lines joined into paragraphs and headings."""
     widths = [line.end - line.start for line in lines]
     is_wrapped = 2 * sum(width for width in widths if width > _WIDEST_WRAP) < sum(widths)

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from pgm_narr.core.errors import InputError
 from pgm_narr.text.books import wording
-from pgm_narr.text.books.blocks import Block, read_blocks, read_lines
+from pgm_narr.text.books.blocks import Block, join_lines, read_lines
 from pgm_narr.text.books.gutenberg import split_books
 from pgm_narr.text.books.titles import TALE, Outline
 from pgm_narr.text.typography.asides import Extent, find_asides
@@ -82,7 +82,7 @@ def describe_left_out(left_out: Iterable[Extent]) -> str:
 def _parts(lines: list[Block], is_book: bool, pattern: re.Pattern[str] | None, one_tale: bool) -> list[Tale | Extent]:
     if not lines:
         return []
-    blocks = read_blocks(lines) if pattern is None else _blocks_around_titles(lines, pattern)
+    blocks = join_lines(lines) if pattern is None else _blocks_around_titles(lines, pattern)
     if one_tale:
         return [_whole(blocks)]
     outline = Outline(blocks, is_book)
@@ -115,7 +115,7 @@ def _blocks_around_titles(lines: list[Block], pattern: re.Pattern[str]) -> list[
         lines, lambda line: bool(pattern.match(line.lines[0].strip()) or pattern.match(line.text))
     ):
         if not is_title:
-            blocks += read_blocks(list(own))
+            blocks += join_lines(list(own))
             continue
         for line in own:
             if blocks and blocks[-1].level == _GIVEN and not line.gap:  # a title of two lines

@@ -5,17 +5,15 @@ from functools import cache
 from typing import Any
 
 from pgm_narr.core.errors import MissingDependency
+from pgm_narr.text.hub import NEEDS_TEXT_EXTRA
 
 DEFAULT_MODEL = "en_core_web_sm"
 MODEL_VARIABLE = "PGM_NARR_SPACY_MODEL"
 
 
-def load_parser(model: str | None = None) -> Any:
-    """A spaCy pipeline with tags, lemmas and dependencies, loaded once.
-
-    `model` is a package name or a folder; without it, $PGM_NARR_SPACY_MODEL or `en_core_web_sm`.
-    """
-    return _load(model or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL)
+def load_parser() -> Any:
+    """A spaCy pipeline with tags, lemmas and dependencies, loaded once."""
+    return _load(os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL)
 
 
 @cache
@@ -23,9 +21,7 @@ def _load(model: str) -> Any:
     try:
         import spacy
     except ImportError as error:
-        raise MissingDependency(
-            "parsing text needs spaCy: in pgm_narr's folder, run `pip install '.[text]'`"
-        ) from error
+        raise MissingDependency(NEEDS_TEXT_EXTRA) from error
     try:
         return spacy.load(model, exclude=["ner"])  # nothing here reads entities, which take a third of the time
     except OSError as error:

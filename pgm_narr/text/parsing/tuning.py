@@ -46,7 +46,8 @@ class TunedEncoder(Encoder, saved_as="text.TunedEncoder"):
         from pgm_narr.text.adapters import Adapters
 
         adapted = copy.copy(self.base.transformer())
-        adapted.model = Adapters.from_arrays(self.adapters).to(adapted.model.device).merged(adapted.model)
+        with seeded(0):  # so that the user's random numbers are left alone
+            adapted.model = Adapters.from_arrays(self.adapters).to(adapted.model.device).merged(adapted.model)
         return adapted
 
     def __reduce__(self) -> tuple[Any, ...]:
