@@ -14,6 +14,7 @@ import typer
 
 from pgm_narr import __version__
 from pgm_narr.cli import agree, collection, compare, demo, evaluate, fetch, pretrain, relations, tag, train
+from pgm_narr.cli.support.backups import until_the_end
 from pgm_narr.cli.support.common import report
 from pgm_narr.core.errors import PgmNarrError
 
@@ -59,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(notices)
     log.setLevel(logging.INFO)
     try:
-        status = app(arguments, prog_name="pgm-narr", standalone_mode=False)
+        with until_the_end:
+            status = app(arguments, prog_name="pgm-narr", standalone_mode=False)
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # as after `| head`; what is still buffered has nowhere to go

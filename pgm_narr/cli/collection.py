@@ -6,6 +6,7 @@ import typer
 
 from pgm_narr.cli.support import choices
 from pgm_narr.cli.support.common import FORMAT, PageFormat, emit, emit_report, progress, say, text_output
+from pgm_narr.core.errors import located
 
 if TYPE_CHECKING:
     from pgm_narr.tagging import Collection
@@ -59,7 +60,9 @@ def collection(
             if file in labelled:
                 stories[file] = choices.read_stories([file], chosen)
             else:
-                stories[file] = labeller([plain_story(file.stem, read_text(file), str(file))])
+                story = plain_story(file.stem, read_text(file), str(file))
+                with located(str(file)):
+                    stories[file] = labeller([story])
     tales = Collection([story for own in stories.values() for story in own], chosen)
     title = ", ".join(path.resolve().name for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
     for path in output or [None]:  # type: ignore[list-item]

@@ -1,4 +1,5 @@
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -71,10 +72,10 @@ def tag(
     """Label tales with Propp's functions, or with the labels of your own --model."""
     from pgm_narr.cli.support.labelling import (
         TaleLabeller,
-        check_given,
         is_labelled_file,
         plain_story,
         read_for_tagging,
+        share_out,
     )
     from pgm_narr.io import tables
     from pgm_narr.tagging.formats.sentence_tables import holds_corrections
@@ -92,13 +93,14 @@ def tag(
     tagger = choices.fitted_tagger(model, preset, scheme)
     tagger.set_params(**choices.decoder_params(decoder))
     corrected = choices.read_stories(given_files, tagger.scheme_)
+    stems = Counter(file.stem.lower() for file in files)
 
     def read(file: Path) -> Iterable[Any]:
-        return piped if file == STDIN else read_for_tagging(file, tagger.scheme_)
+        name = file.stem if stems[file.stem.lower()] == 1 else str(file)  # or two tales would be read back as one
+        return piped if file == STDIN else read_for_tagging(file, name, tagger.scheme_)
 
-    if corrected:
-        check_given(corrected, _readable(files, read))
-    labeller = TaleLabeller(tagger, form, probabilities, annotating, corrected, not (model or preset))
+    shared = share_out(corrected, _readable(files, read)) if corrected else {}
+    labeller = TaleLabeller(tagger, form, probabilities, annotating, shared, not (model or preset))
 
     def write(records: Records) -> None:
         if form == "html":
@@ -140,6 +142,8 @@ def _form(format: str | None, output: Path | None, by_sentence: bool) -> str:
     form = "html" if wants_page(format, output) else str(format) if format in ("marked", "doccano") else "spans"
     if by_sentence and form != "spans":
         raise InputError(f"--sentences and --doubtful-first make a table; {form} holds all of the text as it is")
+    if by_sentence and output is not None and str(format or output.suffix.lower()) in ("table", ".txt", ""):
+        raise InputError(f"{output}: an aligned table cannot be read back; to correct it, write .xlsx or .csv")
     return "sentences" if by_sentence else form
 
 
@@ -201,7 +205,7 @@ def _write_tales(records: Records, output: Path | None) -> None:
         for index, (_, group) in enumerate(groupby(records, itemgetter("file", "story", "tale"))):
             spans = list(group)
             file, story, title = itemgetter("file", "story", "title")(spans[0])
-            heading = file if title == story and story in (Path(file).stem, "stdin") else f"{file}: {title}"
+            heading = file if title == story and story in (Path(file).stem, file, "stdin") else f"{file}: {title}"
             stream.write(("\n" if index else "") + heading + "\n")
             names = ["name"] if all(span["symbol"] == span["name"] for span in spans) else ["symbol", "name"]
             tables.write_records(spans, stream, columns=["start", "end", *names, "probability", "text"])

@@ -24,6 +24,7 @@ _ENCODINGS = (
     *("mac-roman", "iso8859-2", "iso8859-7", "koi8-r", "koi8-u", "euc_jis_2004", "gb18030", "big5hkscs"),
 )
 _MOST_NAMED = 50  # files
+OUR_MARK = b"pgm-narr"  # the zip comment of our workbooks; a spreadsheet program drops it when it saves
 log = logging.getLogger(__name__)
 
 

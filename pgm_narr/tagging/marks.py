@@ -36,9 +36,13 @@ class Mark(NamedTuple):
 def read_marks(spellings: str, start: int, end: int, scheme: Spellings, place: str) -> list[Mark]:
     """The marks that a scholar wrote for these characters: `A1; B again; a move 2`, `none` or `?`."""
 
+    declared = getattr(scheme, "labels", ())
+
     def one(spelling: str) -> Mark:
         if spelling == UNKNOWN:
             return Mark(start, end, None)
+        if spelling in declared:  # it may itself end in "again"
+            return Mark(start, end, spelling)
         parts: Any = _SPELLING.fullmatch(spelling)
         label, subtype, negative = scheme.variant(parts[1], place)
         kind, move = (parts[2] or "").lower(), int(parts[3]) - 1 if parts[3] else None
@@ -56,7 +60,7 @@ def read_marks(spellings: str, start: int, end: int, scheme: Spellings, place: s
             except InputError:
                 return [one(spelling)]  # its error names all that was written
 
-    pieces = filter(None, map(str.strip, _SEMICOLON.split(spellings)))
+    pieces = filter(None, map(str.strip, [spellings] if spellings in declared else _SEMICOLON.split(spellings)))
     return [mark for piece in pieces for mark in several(piece, _OTHER_SEPARATORS)]
 
 

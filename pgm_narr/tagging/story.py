@@ -93,6 +93,7 @@ class Story:
     unknown: tuple[Range, ...] = ()  # text of which nothing is known
     remarks: tuple[Remark, ...] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)  # what the file says of the story as a whole
+    numbers: Mapping[Range, float] = field(default_factory=dict, compare=False)  # of its sentences, in a sheet
 
     @property
     def labels(self) -> list[str | None]:

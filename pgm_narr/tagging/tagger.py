@@ -1,7 +1,7 @@
 """The tagger: one product of experts, which labels a story's segments and finds the labels in plain text."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm_narr.core import checks
 from pgm_narr.core.display import Displayed, Progress
-from pgm_narr.core.errors import InputError, Unsupported, located, unknown
+from pgm_narr.core.errors import Infeasible, InputError, Unsupported, located, unknown
 from pgm_narr.core.estimator import Estimator, Predictions, clone
 from pgm_narr.core.folds import make_folds
 from pgm_narr.evaluation import accuracy
@@ -29,6 +29,7 @@ from pgm_narr.tagging.teaching import taught, told_labels
 from pgm_narr.tagging.text_model import WEIGHTS, TextModel, fingerprints
 from pgm_narr.text.books import Tale, find_tales
 from pgm_narr.text.encoder import Encoder, EncoderLike, as_encoder
+from pgm_narr.text.language import NotEnglish
 
 if TYPE_CHECKING:
     from pgm_narr.graph import FactorGraph
@@ -213,12 +214,14 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         given: Any = None,
         titles: str | None = None,
         one_tale: bool = False,
+        foreign: "Callable[[NotEnglish], Tagger] | None" = None,
     ) -> Annotation:
         """Find the labels in plain text, which may be a book of tales.
 
         `threshold` is the least probability that is reported; by default, the one that gives the best F1. What is
         `given` stays, and the rest is decoded around it: corrected stories, their file, spans, or (start, end, label).
         `titles` and `one_tale` are those of `pn.text.find_tales`. `progress`, such as `tqdm`, wraps the list of tales.
+        `foreign` is asked for another tagger when this one refuses a tale's language.
         """
         self._check_reads_text()
         if not isinstance(text, str):
@@ -231,12 +234,24 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         annotation = Annotation(text=text, scheme=self.scheme_, left_out=tales.left_out, corrections=corrections)
         for index, tale in enumerate(progress(tales)):
             request = Request(text, tale, index + 1, fixed[index], threshold, self.decoder, self.decoder_options or {})
-            spans, tagged = self.text_model_.tag(request, self.model_, self._phrase_columns)
+            try:
+                spans, tagged = self._tag(request)
+            except NotEnglish as refusal:
+                if foreign is None:
+                    raise
+                spans, tagged = foreign(refusal)._tag(request)
             annotation += spans
             annotation.tales.append(tagged)
         if corrections.marks:
             annotation[:] = list(corrected_spans(annotation))
         return annotation
+
+    def _tag(self, request: Request) -> Any:
+        try:
+            return self.text_model_.tag(request, self.model_, self._phrase_columns)
+        except Infeasible as error:
+            cause = ": the given labels may break a rule" if request.given else ""
+            raise error.within(f"tale {request.tale.title or request.number!r}{cause}") from error
 
     def _phrase_columns(self, phrases: Story) -> dict[str, Any]:
         return self._own_columns([phrases])[0]

@@ -229,3 +229,92 @@ def test_a_collection_of_a_book(command, book):
     rows = command("collection", book, *FAST, "--table", "tales", "-f", "json").json
     assert [row["title"] for row in rows] == ["THE TROLL AND THE BOY", "THE GOLDEN HEN"]
     assert "\n".join(row["formula"] for row in rows) == propp.Tagger.pretrained("fast").annotate(BOOK).formula
+
+
+TREBLED = (
+    "A king had three sons. " + "The next son set out. He met an old man at the ford. He rode on. " * 3 + "It snowed."
+)
+
+
+def sheet_of(command, book, path, *options):
+    assert command("tag", *book, *FAST, "--sentences", "-o", path, *options).status == 0
+    return rows_of(path)
+
+
+def test_a_few_given_rows_stay_on_their_own_sentences_and_tales(command, book, tmp_path):
+    book.write_text(f"FIRST VARIANT\n\n{TREBLED * 3}\n\nSECOND VARIANT\n\n{TREBLED * 3}".replace("snowed.", "snowed. "))
+    rows = sheet_of(command, [book], tmp_path / "all.xlsx")
+    kept = [rows[number] | {"label": "Q1", "move": None} for number in (33, 41, 45)]
+    assert {row["title"] for row in kept} == {"SECOND VARIANT"}
+    save_rows(kept, tmp_path / "few.xlsx")
+    again = sheet_of(command, [book], tmp_path / "again.xlsx", "--given", tmp_path / "few.xlsx")
+    assert [row["sentence"] for row in again if row["label"] == "Q1"] == [row["sentence"] for row in kept]
+
+
+def test_corrections_go_to_their_own_variant_and_the_last_file_holds(command, book, tmp_path):
+    twin = tmp_path / "twin.txt"
+    twin.write_text(BOOK.replace("soup", "broth"))
+    rows = sheet_of(command, [book], tmp_path / "all.xlsx")
+    for name, label in ("first", "Q1"), ("second", "Ex1"):
+        save_rows([rows[0] | {"label": label}, *rows[1:]], tmp_path / f"{name}.xlsx")
+    given = ["--given", tmp_path / "first.xlsx", "--given", tmp_path / "second.xlsx"]
+    both = sheet_of(command, [book, twin], tmp_path / "both.xlsx", *given)
+    assert [row["label"] for row in both[: len(rows)]] == ["Ex1", *(row["label"] for row in rows[1:])]
+    assert both[len(rows)]["label"] == rows[0]["label"]
+
+
+def test_a_file_that_may_hold_corrections_is_kept_when_it_is_replaced(command, book, tmp_path):
+    sheet, marked = tmp_path / "tales.xlsx", tmp_path / "marked.txt"
+    for _ in range(2):
+        rows = sheet_of(command, [book], sheet)
+        command("tag", book, *FAST, "-f", "marked", "-o", marked)
+    assert not list(tmp_path.glob("*.bak"))
+    save_rows([row | {"coder": "Ann"} for row in rows], sheet)
+    marked.write_text(marked.read_text().replace("soup", "{W: soup}"))
+    corrected = sheet.read_bytes(), marked.read_bytes()
+    assert "tales.xlsx.1.bak" in command("tag", book, *FAST, "--sentences", "-o", sheet).err
+    command("tag", book, *FAST, "-f", "marked", "-o", marked)
+    assert corrected == tuple((tmp_path / f"{each.name}.1.bak").read_bytes() for each in (sheet, marked))
+
+
+def test_tales_of_one_name_are_never_read_back_as_one(command, book, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / book.name).write_text(TREBLED)
+    command("tag", book, tmp_path / "other", *FAST, "-f", "doccano", "-o", tmp_path / "both.jsonl")
+    assert len({story.id for story in propp.read(tmp_path / "both.jsonl")}) == 3
+    pasted = [
+        {"story": "a", "sentence": n, "break": "", "label": "", "text": f"{x} {n}."} for x in "XY" for n in range(9)
+    ]
+    save_rows(pasted, tmp_path / "pasted.xlsx")
+    with pytest.raises(pn.InputError, match="its numbers come twice"):
+        propp.read(tmp_path / "pasted.xlsx")
+
+
+def test_only_the_foreign_tales_of_a_book_get_the_multilingual_preset(command, book):
+    english = command("tag", book, "-f", "json").json
+    german = "Ein armer Fischer hatte eine Tochter. Eines Nachts kam ein Riese und raubte sie aus dem Haus. " * 2
+    book.write_text(f"{BOOK}\nDER RIESE\n\n{german}\n", newline="\r\n")
+    mixed = command("tag", book, "-f", "json")
+    assert mixed.json[: len(english)] == english and "1 of 3 tales" in mixed.err
+
+
+def test_none_may_be_given_for_a_segment(command, book, tmp_path):
+    (tmp_path / "rows.csv").write_text("story,text\na,A troll stole the boy.\na,It rained.\n")
+    (tmp_path / "fixed.csv").write_text("story,text,label\na,A troll stole the boy.,\na,It rained.,none\n")
+    rows = command(
+        "tag", tmp_path / "rows.csv", *FAST, "--given", tmp_path / "fixed.csv", "--probabilities", "-f", "json"
+    )
+    assert [row["label"] for row in rows.json] == ["A", "none"]
+
+
+def test_agreement_reports_a_sheets_own_numbers_and_labels_may_end_in_again(tmp_path):
+    scheme = pn.tagging.Scheme(["Try again", "Rest"])
+    for name, label in ("ann", "Try again"), ("bo", "Rest"):
+        rows = [(7, "He fell.", ""), (12, "He got up.", label)]
+        (tmp_path / f"{name}.csv").write_text(
+            "story,sentence,break,text,label\n" + "".join(f"a,{n},,{t},{x}\n" for n, t, x in rows)
+        )
+    (row,) = tagging.agree(*(tagging.read(tmp_path / f"{name}.csv", scheme) for name in ("ann", "bo"))).disagreements()
+    assert (row["sentence"], row["first"]) == (12, "Try again")
+    with pytest.raises(pn.InputError, match="expected a list of labelled stories"):
+        tagging.agree("ann.csv", "bo.csv")

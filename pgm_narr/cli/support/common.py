@@ -11,6 +11,7 @@ from typing import Annotated, Any, TextIO, TypeVar
 
 import typer
 
+from pgm_narr.cli.support.backups import backed_up, until_the_end
 from pgm_narr.core import limits
 from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import decode_text, replacing_text
@@ -72,6 +73,7 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], has_pages: 
         )
     if output.is_file() and any(path and path.is_file() and path.samefile(output) for path in inputs):
         raise InputError(f"{output}: the output would overwrite an input; choose another name")
+    until_the_end.enter_context(backed_up(output))
 
 
 def check_format(format: str | None, output: Path | None) -> None:
@@ -80,6 +82,8 @@ def check_format(format: str | None, output: Path | None) -> None:
 
     if format is None and not wants_page(format, output):
         tables.format_of(output)
+    elif output is not None and output.suffix.lower() in (".xlsx", ".docx") and output.suffix.lower() != f".{format}":
+        raise InputError(f"{output}: the format {format} makes no {output.suffix} file; choose another name")
 
 
 def emit(records: Records, format: str | None, output: Path | None, columns: Sequence[str] | None = None) -> None:

@@ -13,7 +13,7 @@ from pgm_narr.cli.support.choices import stories_in
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 from pgm_narr.plot import tale_sections
-from pgm_narr.tagging.corrections import absent_from, find_corrections
+from pgm_narr.tagging.corrections import find_corrections, shares_found
 from pgm_narr.tagging.formats.annotations import stories_of, suggestion_rows, tale_title
 from pgm_narr.tagging.formats.columns import beside
 from pgm_narr.tagging.formats.doccano import span_record
@@ -43,31 +43,38 @@ def plain_story(name: str, text: str, source: str) -> Story:
     return Story(name, [], source, text=text)
 
 
-def read_for_tagging(path: Path, scheme: Scheme) -> Iterator[Story]:
+def read_for_tagging(path: Path, name: str, scheme: Scheme) -> Iterator[Story]:
     """A story without segments is a text to annotate, as are the whole stories that `tag` wrote."""
     if not is_labelled_file(path) and not has_headed_stories(text := read_text(path)):
-        yield plain_story(path.stem, text, str(path))
+        yield plain_story(name, text, str(path))
         return
     for story in stories_in(path, scheme):
         yield story if story.text is None or path.suffix.lower() == ".sty" else replace(story, segments=[])
 
 
-def check_given(given: Sequence[Story], stories: Iterable[Story]) -> None:
-    """Before any work: corrections that belong to none of the stories would be passed over."""
-    missing = list(given)
+def share_out(given: Sequence[Story], stories: Iterable[Story]) -> dict[tuple[str, str], list[Story]]:
+    """Each story's corrections, by its source and name. Variants are alike, so one goes only where it fits best."""
+    fits: list[dict[tuple[str, str], tuple[float, bool]]] = [{} for _ in given]
     for story in stories:
-        missing = [each for each in missing if not _same_rows(each, story)]
+        shares = [0.0] * len(given)
         with suppress(InputError):  # segments without text
-            text = as_whole(replace(story, text=None) if story.segments else story).text or ""
-            missing = absent_from(text, missing)
-        if not missing:
-            return
+            shares = shares_found(as_whole(replace(story, text=None) if story.segments else story).text or "", given)
+        for own, each, share in zip(fits, given, shares, strict=True):
+            if share := max(share, _same_rows(each, story)):
+                own[story.source, story.id] = share, story.id in (each.id, each.id.rstrip("0123456789").rstrip())
+    missing = [repr(each.title or each.id) for each, own in zip(given, fits, strict=True) if not own]
     if len(missing) == len(given):
         raise InputError(
             f"{given[0].source}: none of the given stories is in what you tag; tag the text that was corrected"
         )
-    names = ", ".join(repr(story.title or story.id) for story in missing[:5]) + (", ..." if len(missing) > 5 else "")
-    log.warning("%d given stories are not in what you tag, so their labels are not used: %s", len(missing), names)
+    if missing:
+        names = ", ".join(missing[:5]) + (", ..." if len(missing) > 5 else "")
+        log.warning("%d given stories are not in what you tag, so their labels are not used: %s", len(missing), names)
+    shared: dict[tuple[str, str], list[Story]] = {}
+    for each, own in zip(given, fits, strict=True):
+        for key in (key for key, fit in own.items() if fit == max(own.values())):
+            shared.setdefault(key, []).append(each)
+    return shared
 
 
 def _same_rows(first: Story, second: Story) -> bool:
@@ -83,7 +90,7 @@ class TaleLabeller:
     form: str = "spans"
     probabilities: bool = False
     annotating: Mapping[str, Any] = field(default_factory=dict)  # the options of `annotate`
-    given: Sequence[Story] = ()
+    given: Mapping[tuple[str, str], list[Story]] = field(default_factory=dict)  # from `share_out`
     picks_preset: bool = False  # the user named no tagger
 
     def __call__(self, stories: list[Story]) -> list[Any]:
@@ -111,11 +118,12 @@ class TaleLabeller:
         return records
 
     def _given_for(self, story: Story) -> list[Segment]:
-        if same := next((other for other in self.given if _same_rows(other, story)), None):
+        given = self.given.get((story.source, story.id), [])
+        if same := next((other for other in reversed(given) if _same_rows(other, story)), None):
             return same.segments
         fixed, story = [Segment() for _ in story.segments], replace(story, text=None)
         with suppress(InputError):  # segments without text
-            rows, found = units_of(story), find_corrections(as_whole(story).text or "", self.given)
+            rows, found = units_of(story), find_corrections(as_whole(story).text or "", given)
             by_row = dict(zip(rows, fixed, strict=True))
             for mark in found.marks:
                 own = by_row[holding(rows, mark.start, mark.end)[0]]
@@ -127,8 +135,14 @@ class TaleLabeller:
     def _segments(self, story: Story, result: Any) -> Iterable[dict[str, Any]]:
         """`result` is None where the story must be decoded around what is given."""
         scheme, fixed = self.tagger.scheme_, self._given_for(story) if self.given else [Segment()] * len(story.segments)
-        given = [each.label for each in fixed] if self.given else None
-        result = self.tagger.decode([story], given=given)[0] if result is None else result
+        given = None
+        if result is None:
+            graph = self.tagger.compile(story)  # it has NONE only if the tagger learned from segments without a label
+            given = [each.label if each.label in graph.labels else None for each in fixed]
+            result = self.tagger.decode([story], given=given)[0]
+            result = replace(
+                result, labels=[own.label or label for own, label in zip(fixed, result.labels, strict=True)]
+            )
         if self.form in _WHOLE_TEXT:
             tagged = [
                 replace(
@@ -165,11 +179,22 @@ class TaleLabeller:
 
     def _spans(self, story: Story) -> Iterable[Any]:
         text, is_plain = story.text or "", not is_labelled_file(Path(story.source))
-        corrections = find_corrections(text, self.given)
+        corrections = find_corrections(text, self.given.get((story.source, story.id), []))
         corrections.remarks[:0] = story.remarks
         corrections.notes[:0] = [Remark(0, len(text), story.notes)]
         options = {**self.annotating, **({} if is_plain else {"one_tale": True, "titles": None})}
-        annotation = self.tagger.annotate(text, given=corrections, **options)
+        refusals: list[NotEnglish] = []
+
+        def foreign(refusal: NotEnglish) -> Any:
+            refusals.append(refusal)
+            return self._multilingual
+
+        annotation = self.tagger.annotate(
+            text, given=corrections, foreign=foreign if self.picks_preset else None, **options
+        )
+        if refusals:
+            counts = len(refusals), len(annotation.tales)
+            log.info("%s: not in English, so the multilingual preset is used: %d of %d tales", story.source, *counts)
         if left_out := describe_left_out(annotation.left_out):
             log.info("%s: left out: %s", story.source, left_out)
         if not annotation and is_plain:
@@ -202,5 +227,5 @@ class TaleLabeller:
 
 def _chances(labels: Sequence[str], marginals: list[float], label: str) -> dict[str, Any]:
     shares = dict(zip(labels, marginals, strict=True))
-    probability = shares.pop(label)
+    probability = shares.pop(label, 1.0)
     return {"probability": probability, "runners_up": dict(Counter(shares).most_common(3))}

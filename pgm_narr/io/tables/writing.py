@@ -5,13 +5,14 @@ import json
 import math
 import re
 import shutil
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from pgm_narr.core.errors import InputError, unknown
-from pgm_narr.io.files import PathLike, replacing, replacing_text
+from pgm_narr.io.files import OUR_MARK, PathLike, replacing, replacing_text
 from pgm_narr.io.tables.sheet import FORMULA_START
 
 Record = Mapping[str, Any]
@@ -53,9 +54,13 @@ def save_workbook(sheets: Mapping[str, Iterable[Record]], path: PathLike, column
     from xlsxwriter import Workbook
 
     options = {"constant_memory": True, "use_zip64": True}
-    with replacing(path) as scratch, scratch.open("wb") as stream, Workbook(stream, options) as book:
-        for title, records in sheets.items():
-            _write_sheet(book, _sheet_title(title, book.sheetnames), *_with_columns(records, columns), path)
+    with replacing(path) as scratch:
+        with scratch.open("wb") as stream, Workbook(stream, options) as book:
+            for title, records in sheets.items():
+                _write_sheet(book, _sheet_title(title, book.sheetnames), *_with_columns(records, columns), path)
+        if scratch.is_file():
+            with zipfile.ZipFile(scratch, "a") as archive:
+                archive.comment = OUR_MARK
 
 
 def write_records(

@@ -14,7 +14,7 @@ from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, replacing_text
 from pgm_narr.tagging.collection import sequences
 from pgm_narr.tagging.collection.latex import formula_table
-from pgm_narr.tagging.formats.annotations import stories_of
+from pgm_narr.tagging.formats.annotations import labelled_stories
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.spans.annotation import Annotation
 from pgm_narr.tagging.story import NONE, Story
@@ -34,9 +34,8 @@ class Collection(Displayed):
 
     def __init__(self, tales: Iterable[Story] | Annotation, scheme: Scheme | None = None) -> None:
         scheme = scheme or getattr(tales, "scheme", None)
-        stories = stories_of(tales) if isinstance(tales, Annotation) else list(tales)
-        if not stories or not all(isinstance(story, Story) for story in stories):
-            raise InputError("a collection takes labelled stories, as `read` gives them, or what `annotate` gives")
+        if not (stories := labelled_stories(tales)):
+            raise InputError("a collection takes labelled stories, and there are none")
         limits.check("COLLECTION_TALES", len(stories), f"a collection of {len(stories):,} tales")
         self.scheme = scheme or Scheme.of(stories)
         self.stories = [self.scheme.relabel(story) for story in stories]

@@ -1,8 +1,9 @@
 """What a tagger found, as stories that can be saved, corrected and compared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from pgm_narr.core.errors import InputError
 from pgm_narr.tagging.corrections import Corrections
 from pgm_narr.tagging.formats.columns import tale_name
 from pgm_narr.tagging.formats.sentence_tables import sentence_rows
@@ -27,6 +28,15 @@ def stories_of(annotation: Annotation, name: str = "tale", by_sentence: bool = F
         _story(annotation.text, tale, marks.get(number, []), tale_name(name, number), annotation.corrections)
         for number, tale in enumerate(annotation.tales, 1)
     ]
+
+
+def labelled_stories(given: Any, name: str = "tale") -> list[Story]:
+    if isinstance(given, Annotation):
+        return stories_of(given, name)
+    stories: list[Any] = list(given) if isinstance(given, Iterable) else [None]
+    if not all(isinstance(story, Story) for story in stories):
+        raise InputError("expected a list of labelled stories, as `read` gives them, or what `annotate` gives")
+    return stories
 
 
 def tale_title(annotation: Annotation, number: int, name: str) -> str:

@@ -25,6 +25,7 @@ _ALWAYS = ("story", "title", "sentence", "break", "label", "text", "move")
 _COLUMNS = (*_ALWAYS, "focus", "suggested", "probability", "doubt", "runners_up", "layout")
 _OF_STORY = "story: "  # opens the name of a column that speaks of the whole story
 _NO_FUNCTION = ("-", "–", "—")
+_MOST_TEXTS_TO_A_NUMBER, _FEW_ROWS = 1.25, 3  # some rows may have been split by hand, and then sorted apart
 _NUMBERED_FOCUS = re.compile(r"(.+) \(([1-9]\d{0,5})\)", re.DOTALL)
 
 log = logging.getLogger(__name__)
@@ -61,6 +62,9 @@ def read_sentence_table(tables: Iterable[Sheet], scheme: Spellings, source: str)
         stories.setdefault(name, []).append(row._replace(number=number))
     for name, rows in stories.items():
         limits.check("STORY_LENGTH", len(rows), f"{source}, story {name!r}: its number of sentences")
+        numbers, texts = [row.number for row in rows], {(row.number, row.cells["text"]) for row in rows}
+        if min(len(list(groupby(numbers))), len(texts)) > len(set(numbers)) * _MOST_TEXTS_TO_A_NUMBER + _FEW_ROWS:
+            raise InputError(f"{source}, story {name!r}: its numbers come twice; if it is two tales, name them apart")
         rows.sort(key=lambda row: row.number)
     in_order = sorted(stories, key=lambda name: stories[name][0].number)
     return [_story(name, stories[name], scheme, source) for name in in_order]
@@ -81,20 +85,22 @@ def _rows(table: Sheet) -> Iterator[_Row]:
 
 
 def _story(name: str, rows: list[_Row], scheme: Spellings, source: str) -> Story:
-    text, runs, marks, remarks = "", [], [], []
+    text, runs, marks, remarks = "", dict[Range, float](), [], []
     for _, group in groupby(rows, lambda row: (row.number, row.cells["text"], not row.cells["sentence"] and row.place)):
         copies = list(group)  # a row is copied to give its sentence a second label
         before, sentence, after = _laid_out(copies[0], is_first=not text)
         start = len(text) + len(before)
         text += before + sentence + after
-        runs.append((start, start + len(sentence)))
-        marks += [mark for row in copies for mark in _marks(row, sentence, start, scheme)]
+        runs[start, start + len(sentence)] = copies[0].number
+        distinct = {(row.cells["label"], row.cells["focus"]): row for row in copies}
+        marks += [mark for row in distinct.values() for mark in _marks(row, sentence, start, scheme)]
         if own := {key: value for key, value in _joined(copies).items() if not key.startswith(_OF_STORY)}:
-            remarks.append(Remark(*runs[-1], own))
+            remarks.append(Remark(start, start + len(sentence), own))
     notes = {key.removeprefix(_OF_STORY): value for key, value in _joined(rows).items() if key.startswith(_OF_STORY)}
     title = next((row.cells["title"] for row in rows if row.cells["title"]), "")
     fields = {"source": source, "title": title, "remarks": tuple(remarks), "notes": notes}
-    return marked_story(name, text, marks, _sentences(text, runs), **fields)
+    numbers = _sentences(text, runs)
+    return marked_story(name, text, marks, list(numbers), numbers=numbers, **fields)
 
 
 def _joined(noted: Iterable[_Row | Remark]) -> dict[str, str]:
@@ -105,12 +111,12 @@ def _joined(noted: Iterable[_Row | Remark]) -> dict[str, str]:
     return {key: "; ".join(own) for key, own in values.items()}
 
 
-def _sentences(text: str, rows: Sequence[Range]) -> list[Range]:
-    """The rows, each cut into the sentences that it holds."""
-    found, sentences = split_sentences(text), []
-    for start, end in rows:
+def _sentences(text: str, rows: Mapping[Range, float]) -> dict[Range, float]:
+    """The rows, each cut into the sentences that it holds, with their numbers."""
+    found, sentences = split_sentences(text), dict[Range, float]()
+    for (start, end), number in rows.items():
         own = [(max(first, start), min(last, end)) for first, last in holding(found, start, end) if last > start]
-        sentences += own if len(own) > 1 else [(start, end)]
+        sentences |= dict.fromkeys(own if len(own) > 1 else [(start, end)], number)
     return sentences
 
 
@@ -143,6 +149,8 @@ def _layout(before: str, sentence: str, after: str, is_first: bool) -> str:
 def _marks(row: _Row, sentence: str, start: int, scheme: Spellings) -> Iterator[Mark]:
     spelt, end = row.cells["label"], start + len(sentence)
     if not spelt or spelt in _NO_FUNCTION:
+        if row.cells["move"] and not row.cells["suggested"]:
+            log.warning("%s: a move is kept only in a row that has a label", row.place)
         yield from [Mark(start, end, NONE)] if spelt or row.cells["suggested"] else []  # deleted, so denied
         return
     marks = read_marks("?" if spelt.lower() in MISSING else spelt, start, end, scheme, f"{row.place}, column 'label'")

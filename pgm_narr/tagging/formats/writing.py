@@ -7,7 +7,7 @@ from typing import Any
 from pgm_narr.core.errors import InputError
 from pgm_narr.io import tables
 from pgm_narr.io.files import PathLike, replacing_text
-from pgm_narr.tagging.formats.annotations import stories_of, suggestion_rows
+from pgm_narr.tagging.formats.annotations import labelled_stories, suggestion_rows
 from pgm_narr.tagging.formats.doccano import span_record
 from pgm_narr.tagging.formats.marked import marked_text
 from pgm_narr.tagging.formats.sentence_tables import numbered_rows, sentence_rows
@@ -26,7 +26,7 @@ def write(stories: Iterable[Story] | Annotation, path: PathLike, scheme: Spellin
     suffix, name = Path(path).suffix.lower(), Path(path).stem
     annotation = stories if isinstance(stories, Annotation) else None
     scheme = scheme or (Spellings() if annotation is None else annotation.scheme)
-    stories = stories_of(stories, name) if isinstance(stories, Annotation) else list(stories)
+    stories = labelled_stories(stories, name)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: labelled stories are saved as {', '.join(_SUFFIXES)}")
     if len({story.id for story in stories}) < len(stories):

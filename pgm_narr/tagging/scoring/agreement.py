@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from pgm_narr import evaluation
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.evaluation import Estimate
 from pgm_narr.tagging.corrections import find_corrections
+from pgm_narr.tagging.formats.annotations import labelled_stories
 from pgm_narr.tagging.marks import Mark, as_whole, holding, marked_story, marks_of, units_of
+from pgm_narr.tagging.spans.annotation import Annotation
 from pgm_narr.tagging.story import NONE, Range, Segment, Story
 from pgm_narr.text.sentences import split_words
 
@@ -151,9 +154,9 @@ def _kappa(sums: np.ndarray) -> np.ndarray:
     return np.divide(observed, possible, out=np.full(len(sums), np.nan), where=possible > 0)
 
 
-def agree(first: Iterable[Story], second: Iterable[Story]) -> Agreement:
+def agree(first: Iterable[Story] | Annotation, second: Iterable[Story] | Annotation) -> Agreement:
     """Stories are paired by their text. What only one side has, or either leaves unknown, is not compared."""
-    first, left = list(first), list(second)
+    first, left = labelled_stories(first), labelled_stories(second)
     pairs: dict[int, _Pair] = {}
     for by_name in (True, False):  # a namesake is likeliest, and tells apart stories that have one text
         for index, story in enumerate(first):
@@ -189,4 +192,7 @@ def _pair(first: Story, second: Story) -> _Pair | None:
         return marked_story(first.id, text, kept, units, title=first.title or second.title)
 
     ours, theirs = map(labelled, marks[::-1] if swapped else marks)
-    return _Pair(ours, theirs, {unit: number for number, unit in enumerate(units, 1) if unit in judged})
+    numbers = (
+        [int(base.numbers[holding(rows, *unit)[0]]) for unit in units] if (rows := list(base.numbers)) else count(1)
+    )
+    return _Pair(ours, theirs, {unit: number for unit, number in zip(units, numbers, strict=False) if unit in judged})

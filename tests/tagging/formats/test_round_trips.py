@@ -52,7 +52,7 @@ def whole_story(draw, name):
 
 
 def fields(stories):
-    return [vars(story) | {"source": ""} for story in stories]
+    return [vars(story) | {"source": "", "numbers": {}} for story in stories]
 
 
 def two_stories():
