@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pgm_narr.text.typography import Traced, trace_canonical
 from pgm_narr.text.typography.asides import LINE_END, PARAGRAPH_BREAK
+from pgm_narr.text.typography.dividers import find_dividers
 
 Range = tuple[int, int]
 
@@ -58,7 +59,8 @@ def read_sentences(text: str, start: int = 0, end: int | None = None) -> list[Se
     traced = trace_canonical(text, start, end)
     form, places = traced
     stops = list(_punctuated_ends(form))
-    cuts = sorted({0, *stops, *_laid_out_ends(text, traced, stops), len(form)})
+    dividers = [start + first - 1 for first, _ in find_dividers("\n" + text[start:end])]
+    cuts = sorted({0, *stops, *_cuts_before(dividers, traced), *_laid_out_ends(text, traced, stops), len(form)})
     sentences = []
     numbered = {last for first, last in pairwise(cuts[:-1]) if _LIST_NUMBER.fullmatch(form, first, last)}
     for first, last in pairwise(cut for cut in cuts if cut not in numbered):
@@ -132,9 +134,7 @@ def _laid_out_ends(text: str, traced: Traced, stops: list[int]) -> Iterator[int]
         return
 
     def gaps(pattern: re.Pattern[str]) -> list[int]:
-        ends = [found.end() for found in pattern.finditer(text, max(places[0] - 7, 0), places[-1])]
-        cuts = np.unique(np.searchsorted(places, ends)).tolist()
-        return [cut - (form[cut - 1] == " ") for cut in cuts if cut]
+        return _cuts_before([gap.end() for gap in pattern.finditer(text, max(places[0] - 7, 0), places[-1])], traced)
 
     paragraphs = gaps(PARAGRAPH_BREAK)
     stop_count = len(stops) + (form.rstrip("\"')")[-1:] in ".!?")
@@ -158,6 +158,12 @@ def _laid_out_ends(text: str, traced: Traced, stops: list[int]) -> Iterator[int]
         following = _NEXT_WORD.match(form, cut)
         if following and not following[1].islower():
             yield cut
+
+
+def _cuts_before(places: list[int], traced: Traced) -> list[int]:
+    """From places in the text that was given to places in its canonical form."""
+    cuts = np.unique(np.searchsorted(traced.places, places)).tolist()
+    return [cut - (traced.text[cut - 1] == " ") for cut in cuts if cut]
 
 
 def stripped(text: str, start: int, end: int) -> Range:

@@ -106,6 +106,42 @@ def test_headings_and_list_items_are_sentences():
     assert texts(text) == expected
 
 
+@pytest.mark.parametrize("bullet", ["- ", "+ ", "* ", "  - ", "\n- "])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("items", [["The ford froze", "Oars broke", "Zoë left."], ["two oars", "a boat"]])
+def test_each_item_of_a_list_is_a_sentence(bullet, line_end, items):
+    text = "\n".join(["We know:", *(bullet + item for item in items), "", "Then it thawed."]).replace("\n", line_end)
+    assert texts(text) == ["We know:", *items, "Then it thawed."]
+    assert [text[start:end] for start, end in split_sentences(text)] == texts(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Il dit :\n\n- Viens ici.\n- Non !\n- Pourquoi ?",
+        "- Кто там ходит,\n- спросил он.\n\n- Я пришёл\n- за хлебом.",
+        "The ferryman\n- a tall man with a beard\n- went home.",
+        "They met the ferryman\n- Anders by name - and\nwent home.",
+    ],
+)
+def test_a_hyphen_that_opens_speech_or_a_wrapped_line_is_a_dash(text):
+    assert texts(text) == texts(text.replace("- ", "— "))
+
+
+@pytest.mark.parametrize(
+    ("block", "sentences"),
+    [
+        ("```python\n# Oars\nx = `1`\n```", []),
+        ("```\nrow, row\nthe boat\n```", ["row, row the boat"]),
+        ("~~~text\nRow on.\n~~~", ["Row on."]),
+        ("| who | did |\n|:--|--:|\n| Zoë | She rowed. |", ["who", "did", "Zoë", "She rowed."]),
+        ("who | age\n--- | ---\nZoë | 12", ["who", "age", "Zoë", "12"]),
+    ],
+)
+def test_fences_and_tables_join_no_sentence(block, sentences):
+    assert texts(f"See this:\n\n{block}\n\nIt thawed.") == ["See this:", *sentences, "It thawed."]
+
+
 def test_numbered_paragraphs_are_no_footnotes():
     assert texts("[1] A fox lived here.\n\n[2] It left.") == ["A fox lived here.", "It left."]
 
@@ -117,7 +153,7 @@ def test_part_of_a_text_keeps_the_places_of_the_whole():
     assert first.places.tolist() == [12, 13, 14, 16, 18, 19, 20, 21, 21, 21]
 
 
-@pytest.mark.parametrize("piece", [" ", ".", "[", "\n", "- ", "[Note ", "[1] "])
+@pytest.mark.parametrize("piece", [" ", ".", "[", "\n", "- ", "[Note ", "[1] ", "\n- a", "\n|-", "\n```\n", "\n  - A\n"])
 def test_a_long_run_of_one_mark_is_read(piece):
     assert texts("a" + piece * 30_000 + "b.")[-1].endswith("b.")
 

@@ -41,11 +41,12 @@ _BARE_CAPTION = re.compile(
 )
 _MARKDOWN_SETTINGS = re.compile(r"\s*---\r?\n\w+:.*\n(?:.*\S.*\n){0,100}?---(?!\S)")
 _COMMENT = re.compile(r"<!--[^<]*?-->")
+_CODE = re.compile(r"```(?!(?:text|txt|plain|plaintext|markdown|md)\s)[\w+#-]++\r?\n(?:[^`]++|`(?!``))*+`{3,}")
 _LOOK_BACK = 80  # characters of white space
 
 
 def find_asides(text: str) -> list[Extent]:
-    """Each "caption", "note" and "mark" (of a footnote or a page), in order and without overlap."""
+    """Each "caption", "note", "code" and "mark" (of a footnote or a page), in order and without overlap."""
     asides: list[Extent] = []
     pointed_to: set[str] = set()
     for start, end, kind in sorted(_candidates(text)):
@@ -71,6 +72,8 @@ def _candidates(text: str) -> Iterator[Extent]:
         yield Extent(*settings.span(), "note")
     for found in _COMMENT.finditer(text):
         yield Extent(*found.span(), "note")
+    for found in _CODE.finditer(text):  # a fence that names no language may hold verse, or a whole tale
+        yield Extent(*found.span(), "code")
     for found in _BRACKETED.finditer(text):
         is_image = found.lastgroup == "caption" and found[0].endswith(")")
         yield Extent(found.start() - is_image, found.end(), found.lastgroup or "")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgm_narr.text.typography.asides import find_asides
+from pgm_narr.text.typography.dividers import find_dividers
 from pgm_narr.text.typography.quotes import Role, find_roles
 
 Edit = tuple[int, int, str]  # these characters give way to this text
@@ -62,6 +63,7 @@ def trace_canonical(text: str, start: int = 0, end: int | None = None) -> Traced
     """The canonical form of these characters: single spaces, straight quotes, `--` for dashes, and no markup."""
     text = "\n" + text[start:end]  # so that the first line starts as every other does
     traced = Traced(text, np.arange(start - 1, start - 1 + len(text)))
+    traced = traced.edited((first, last, " " * (last - first)) for first, last in find_dividers(text))
     traced = traced.edited((first, last, "") for first, last, _ in find_asides(text))
     traced = traced.edited(_link_markup(traced.text)).replaced(_LINE_MARKUP, "\n")
     traced = traced.replaced(_PAGE_NUMBER, "\n").replaced(_UNPRINTED, "")
