@@ -25,7 +25,7 @@ _ABBREVIATIONS = frozenset(
 )
 _ONE_LETTER_WORDS = "IЯ"
 _STOP = re.compile(r"""[.!?।؟։。！？](?:(?<=[。！？])[。！？]*+|(?<![.!?]{2})[.!?]*+["')\]]*+(?= |--))""")
-_NEXT_WORD = re.compile(r"""[ "'(\[¿¡.-]{0,12}+(\w)""")
+_NEXT_WORD = re.compile(r"""(?:[ "'(¿¡.-]|\[(?!\w\] )){0,12}+([\w\[])""")  # the sound [a] has no case
 _ORDINAL = re.compile(r"\b(?i:am|im|vom|zum|zur|beim|der|die|das|dem|den|des) \d{1,2}$")
 _LIST_NUMBER = re.compile(r" ?(?:\d{1,3}|[IVX]{1,5})\.")
 _SPEECH_TAG = re.compile(

@@ -146,6 +146,16 @@ def test_numbered_paragraphs_are_no_footnotes():
     assert texts("[1] A fox lived here.\n\n[2] It left.") == ["A fox lived here.", "It left."]
 
 
+@pytest.mark.parametrize("mark", ["[a]", "[1]"])
+def test_a_mark_that_is_a_subject_opens_no_footnote(mark):
+    assert texts(f"We cite {mark} here.\n\n{mark} is common. It stays.")[1:] == [f"{mark} is common.", "It stays."]
+
+
+@pytest.mark.parametrize("notes", ["[1] i.e. a stork.", "[1] A stork.\n\n[2] de Vries has a crane.", "[^1]: a stork"])
+def test_a_footnote_may_open_with_a_small_letter(notes):
+    assert texts(f"A heron[1] stood.[2]\n\n{notes}\n\nIt left.") == ["A heron stood.", "It left."]
+
+
 def test_part_of_a_text_keeps_the_places_of_the_whole():
     text = "Skip this. _Zoë_  ran…  She fell. And this."
     first, second = read_sentences(text, 11, 33)

@@ -1,7 +1,7 @@
 """`find_tales`: each tale's title and extent, and what is left over."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
@@ -14,6 +14,7 @@ from pgm_narr.text.books.titles import TALE, Outline
 from pgm_narr.text.typography.asides import Extent, find_asides
 
 _GIVEN = -1  # the level of a title that the user's pattern found
+_MOST_QUOTED, _OPENING = 3, 30  # extents of one kind, and characters of each
 _FULL_STOP = re.compile(r"(?<!\.)\.$")
 
 
@@ -70,13 +71,20 @@ def title_pattern(titles: str | re.Pattern[str]) -> re.Pattern[str]:
         raise InputError(f"the pattern of the titles, {titles!r}, is no regular expression: {error}") from error
 
 
-def describe_left_out(left_out: Iterable[Extent]) -> str:
-    """Such as "licence (18,731 characters), notes (950)"; empty if nothing is left out."""
+def describe_left_out(left_out: Iterable[Extent], text: str = "") -> str:
+    """Such as "licence (18,731 characters), notes (950)". With the text, a kind with few extents has their openings."""
     sizes: Counter[str] = Counter()
+    openings = defaultdict(list)
     for start, end, kind in left_out:
         sizes[kind] += end - start
-    kinds = enumerate(sizes.most_common())
-    return ", ".join(f"{kind} ({size:,}{'' if number else ' characters'})" for number, (kind, size) in kinds)
+        if text and kind not in ("licence", "credits"):
+            words = " ".join(text[start:end].split())
+            openings[kind].append(words[:_OPENING] + "..." * (len(words) > _OPENING))
+    parts: list[str] = []
+    for kind, size in sizes.most_common():
+        quoted = f": {', '.join(map(repr, openings[kind]))}" if 0 < len(openings[kind]) <= _MOST_QUOTED else ""
+        parts.append(f"{kind} ({size:,}{'' if parts else ' characters'}{quoted})")
+    return ", ".join(parts)
 
 
 def _parts(lines: list[Block], is_book: bool, pattern: re.Pattern[str] | None, one_tale: bool) -> list[Tale | Extent]:

@@ -42,6 +42,7 @@ _BARE_CAPTION = re.compile(
 _MARKDOWN_SETTINGS = re.compile(r"\s*---\r?\n\w+:.*\n(?:.*\S.*\n){0,100}?---(?!\S)")
 _COMMENT = re.compile(r"<!--[^<]*?-->")
 _CODE = re.compile(r"```(?!(?:text|txt|plain|plaintext|markdown|md)\s)[\w+#-]++\r?\n(?:[^`]++|`(?!``))*+`{3,}")
+_NEXT_WORD = re.compile(r",? (\w)(?!\w*+\.)")  # but for "i.e." and "cf.", with which notes begin
 _LOOK_BACK = 80  # characters of white space
 
 
@@ -53,6 +54,10 @@ def find_asides(text: str) -> list[Extent]:
         if asides and start < asides[-1].end:
             continue
         if kind == "mark" and _opens_line(text, start):
+            word = _NEXT_WORD.match(text, end)
+            is_among_notes = asides and asides[-1].kind == "note" and not text[asides[-1].end : start].strip()
+            if word and word[1].islower() and not is_among_notes and not text.startswith("[^", start):
+                continue  # the subject of its sentence, as in "[1] found that"
             if text[start:end] in pointed_to or text.startswith("[^", start):
                 following = PARAGRAPH_BREAK.search(text, end)
                 end, kind = following.start() if following else len(text), "note"

@@ -193,6 +193,13 @@ def test_markdown_groups_and_scenes_are_no_tales():
     assert [title for title, _ in told(text)] == list(TALES)
 
 
+def test_what_is_left_out_is_quoted_where_it_is_little():
+    text = f"Preface\n\n{PREFACE}\n\n" + book(after="\n\n[Illustration]" * 2)
+    assert describe_left_out(find_tales(text).left_out, text) == (
+        "front matter (109 characters: 'Preface These tales were told ...'), caption (84)"
+    )
+
+
 def test_the_user_may_say_that_a_text_is_one_tale():
     text = f"{START}\n\n{book()}\n\n{END}"
     assert told(text, one_tale=True) == [("The Patient Heron", book().split()[3:])]
