@@ -152,7 +152,7 @@ def _tale(title: str, body: Sequence[Block], among_others: bool) -> Iterator[Tal
             last -= 1
     yield Tale(title, body[first].start, body[last - 1].end)
     for label in [*body[:first], *body[last:]]:
-        yield Extent(label.start, label.end, "heading" if label.is_chapter or label.is_upper else "note")
+        yield Extent(label.start, label.end, "heading" if label.level or label.is_chapter or label.is_upper else "note")
 
 
 def _is_label(block: Block) -> bool:

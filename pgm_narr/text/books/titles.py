@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from statistics import median_low
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from pgm_narr.text.books.contents import Contents, Entry, find_contents, match_e
 
 TALE = "tale"
 _TITLE_PAGE, _LETTER = 300, 2000  # the most characters of prose on a title page, and in a dedication
+_ANY_WORDS = re.compile("")
 _BEFORE_TALES = (wording.FRONT_MATTER, wording.CONTENTS)
 
 
@@ -40,6 +41,7 @@ class Outline:
         page = range(self.contents.first + 1, self.contents.last) if self.contents else range(0)
         headings = [at for at, block in enumerate(blocks) if block.may_be_heading and at not in page]
         self.matter = {at: kind for at in headings if (kind := blocks[at].matter) and self._stands_apart(at)}
+        self.matter = {at: kind for at, kind in self.matter.items() if not self._is_title_like_matter(at)}
         if self.is_book:
             self.matter |= {
                 at: wording.BACK_MATTER for at in headings if self._is_ending(at) and not blocks[at].is_prose
@@ -66,20 +68,53 @@ class Outline:
 
     def _by_level(self, marked: list[int]) -> dict[int, str]:
         marked = self._before_back_matter(marked)
+        sections = self._sections(marked)
+        marked = [at for at in marked if at not in sections]
         levels = sorted({self.blocks[at].level for at in marked})
         chosen = levels[-1] if levels else 0
         for level in levels[:-1]:
             own = [(at, after) for at, after in pairwise([*marked, len(self.blocks)]) if self.blocks[at].level == level]
             told = [at for at, after in own if self.prose(at, after) and not self._heads_a_group(at)]
             is_alone = len(own) == 1 and not (told and self._opens_as_a_tale(told[0]))
+            is_alone &= len(marked) > 2 or self._opens_as_a_tale(marked[-1])  # a book has more than one section
             if 2 * len(told) > len(own) and not is_alone:
                 chosen = level
                 break
-        found = {at: TALE for at in marked if self.blocks[at].level <= chosen}
+        groups = self._groups(marked, chosen)
+        titles = {at for at in marked if self.blocks[at].level <= chosen}.union(groups, *groups.values())
+        found = dict.fromkeys(sorted(titles), TALE)
         for at, after in pairwise(found):
-            if self.blocks[at].level < chosen and self.prose(at, after) < _LETTER and not self._opens_as_a_tale(at):
+            is_above = not self.blocks[at].lead_in if at in groups else self.blocks[at].level < chosen
+            if is_above and self.prose(at, after) < _LETTER and not self._opens_as_a_tale(at):
                 found[at] = wording.FRONT_MATTER
-        return found
+        starts = sorted({*found, *self.matter, *sections})  # a section after a tale's notes is none of them
+        return found | {at: TALE for before, at in pairwise(starts) if at in sections and before in self.matter}
+
+    def _sections(self, marked: list[int]) -> set[int]:
+        """The headings of a level that names what every tale has, such as its "Text", and no tale."""
+        sections = set()
+        for level in sorted({self.blocks[at].level for at in marked})[1:]:
+            own = [at for at in marked if self.blocks[at].level == level]
+            uses = Counter(wording.folded(self.blocks[at].text) for at in own)
+            others = [count for name, count in uses.items() if not wording.SECTION.fullmatch(name)]
+            if 1 not in others and (len(others) < len(uses) or len(uses) == 1):
+                sections |= set(own)
+        return sections
+
+    def _groups(self, marked: list[int], chosen: int) -> dict[int, list[int]]:
+        """Each "Part two" or "Lake stories" that stands as high as the tales, and the titles under it."""
+        groups, named = {}, set(marked)
+        headings = [at for at in self.headings if self.blocks[at].level]
+        for number, at in enumerate(headings):
+            block = self.blocks[at]
+            is_part = block.is_chapter and wording.GROUP.match(wording.folded(block.lead_in or block.text))
+            if block.level <= chosen and (is_part or self._heads_a_group(at)):
+                under = takewhile(lambda each: self.blocks[each].level > block.level, headings[number + 1 :])  # noqa: B023
+                levels = {each: self.blocks[each].level for each in under if each in named}
+                if levels:
+                    top = min(levels.values()) if block.level == chosen else chosen
+                    groups[at] = [each for each in levels if levels[each] <= top]
+        return groups
 
     def _by_contents(self) -> dict[int, str]:
         if self.contents is None:
@@ -213,7 +248,7 @@ class Outline:
     def _before_back_matter(self, headings: list[int]) -> list[int]:
         """The notes at the end of a book repeat its titles. Notes after each tale end nothing."""
         late = [at for at in sorted(self.matter) if 2 * self._prose_before[at] > self._prose_before[-1]]
-        uses = Counter(self.blocks[at].words for at in late)
+        uses = Counter(self.blocks[at].words for at in self.matter if at in late or self.blocks[at].level)
         for at in late:
             if self.matter[at] != wording.FRONT_MATTER and uses[self.blocks[at].words] == 1:
                 later = [each for each in headings if each > at]
@@ -226,6 +261,10 @@ class Outline:
         is_subtitle = block.text[:1] in "([" or (block.names_a_source and at and not self.blocks[at - 1].is_prose)
         is_spoken = block.is_speech and block.gap <= self.usual_gap
         return not (self._is_ending(at) or (not block.level and (is_subtitle or is_spoken)))
+
+    def _is_title_like_matter(self, at: int) -> bool:
+        """As "The Dedication" is, above "Once upon a time"."""
+        return self.blocks[at].words.startswith("the ") and self._opens_as_a_tale(at)
 
     def _heads_a_group(self, at: int) -> bool:
         block = self.blocks[at]
@@ -252,4 +291,7 @@ class Outline:
 
     def _is_ending(self, at: int) -> bool:
         block = self.blocks[at]
-        return (block.is_upper or len(block.words) < 8) and bool(wording.ENDING.fullmatch(block.words))
+        if not ((block.is_upper or len(block.words) < 8) and wording.ENDING.fullmatch(block.words)):
+            return False
+        has_text = self._is_followed_by(_ANY_WORDS, at) and wording.END_OF_WHAT.match(block.words)
+        return not (has_text or (" of " in block.words and self._opens_as_a_tale(at)))

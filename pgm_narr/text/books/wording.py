@@ -38,6 +38,9 @@ CHAPTER = re.compile(
     re.VERBOSE,
 )
 ENDING = re.compile(r"(?:the )?end(?: of .*)?|finis|fin|ende|fine|einde|конец")
+END_OF_WHAT = re.compile(r"the end of (?!.*\b(?:vol|volume|book|part|chapter|act|tales?|story|stories)\b)")  # a title
+GROUP = re.compile(r"(?:\w+ ){0,2}(?:part|book|th?eil|partie|parte|часть)\b")
+SECTION = re.compile(r"(?:the |full |original )?(?:text|tale|story|summary|translation|texte|texto|testo|текст)")
 COLLECTION = re.compile(r".*\b(?:stories|tales|legends|myths|fables|сказки|contes|cuentos)\b")
 OPENING = re.compile(
     r"""once\b|there\ (?:once|was|were|lived|dwelt)\b|(?:a\ )?long\ (?:long\ )?(?:time\ )?ago|in\ a\ certain|in\ olden

@@ -58,6 +58,12 @@ BOOKS = {
     "double-spaced": (book().replace("\n", "\n\n"), str),
     "Windows line ends": (book().replace("\n", "\r\n"), str),
     "Markdown": ("# Pond Tales\n\nCollected by me.\n\n" + book("## {}".format, below="\n"), str),
+    "Markdown sections": (book("# {}\n\n## Text".format, after=f"\n\n## Notes\n\n{PREFACE}"), str),
+    "Markdown sections of any name": (book("# {}\n\n## As Told".format), str),
+    **{
+        f"a tale, then {group!r}": (book("## {}".format)[1:].replace("## The S", f"# {group}\n\n## The S"), str)
+        for group in ("Part two", "Part two\n\nThese I heard in May.", "Town Stories")
+    },
     "underlined": (book("{}\n=====".format), str),
     "bold": (book("**{}**".format), str),
     "a number above": (book("XIV\n\n{}".format, WIDE), str),
@@ -191,6 +197,30 @@ def test_a_german_book(heading, has_contents):
 def test_markdown_groups_and_scenes_are_no_tales():
     text = "# Lake stories\n\n" + book("## {}".format).replace("Then the frost", "### Winter\n\nThen the frost")
     assert [title for title, _ in told(text)] == list(TALES)
+
+
+@pytest.mark.parametrize("above", ["\n\n", WIDE])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("A WHISTLE FOR A GOAT", "THE END OF THE GOAT"), ("THE SMITH AND HIS KEYS", "THE DEDICATION")],
+)
+def test_a_title_may_read_like_an_end_mark_or_a_preface(old, new, above):
+    assert told(book(str.upper, above).replace(old, new)) == expected(lambda title: title.upper().replace(old, new))
+
+
+def test_the_end_of_a_volume_is_no_title():
+    text = f"{START}\n\n{book(str.upper, WIDE)}{WIDE}THE END OF VOL. I\n\n{PREFACE}\n\n{END}"
+    assert told(text) == expected(str.upper)
+
+
+def test_one_section_makes_no_book():
+    body = f"{PREFACE}\n\n## Causes\n\n{WIDOW[0]}"
+    assert told(f"# Goats\n\n{body}") == [("Goats", body.split())]
+
+
+def test_a_section_after_the_notes_is_not_lost():
+    text = book(f"# {{}}\n\n## Notes\n\n{PREFACE}\n\n## Text".format)
+    assert [words for _, words in told(text)] == [words for _, words in expected()]
 
 
 def test_what_is_left_out_is_quoted_where_it_is_little():
