@@ -39,7 +39,8 @@ _LINE_BREAK = re.compile(LINE_END)
 _OWN_LINE = re.compile(r"\n(?=[ \t]*+(?:#{1,6}|[*•◦▪]|\d{1,3}[.)])[ \t])|#[ \t][^\n#]*+\n")
 _LONGEST_SENTENCE = 1000  # characters to a stop, on average, beyond which a text counts as unpunctuated
 _SHORT_LINE = 30  # characters
-_WORD = re.compile(r"[^\W_]+")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"  # Han and kana
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[^\W_]")
 _PLAIN = str.maketrans(dict(zip("“”„«»‘’\r\n\t\xa0\ufeff_", '"""""\'\'      ', strict=True)))
 _PLAIN |= dict.fromkeys(range(0xD800, 0xE000), " ")  # halves of characters, which no tokenizer takes
 
@@ -88,7 +89,7 @@ def split_paragraphs(text: str, start: int = 0, end: int | None = None) -> list[
 
 
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
-    """The runs of letters and digits."""
+    """The runs of letters and digits. In Chinese and Japanese, which mark no word's end, each character."""
     return [found.span() for found in _WORD.finditer(text, start, len(text) if end is None else end)]
 
 

@@ -172,6 +172,11 @@ def test_paragraphs():
     assert split_paragraphs("\ufeff One\ntwo\n \nthree\n") == [(2, 9), (12, 17)]
 
 
+def test_words_are_characters_where_a_script_has_no_spaces():
+    text = "龙抢走，Zoë_12の犬・늑대"
+    assert [text[start:end] for start, end in split_words(text)] == ["龙", "抢", "走", "Zoë", "12", "の", "犬", "늑대"]
+
+
 def test_phrases():
     text = "Then, at dawn, he saddled his horse and rode away; nobody saw him."
     phrases = [text[start:end] for start, end in split_phrases(text, 0, len(text))]

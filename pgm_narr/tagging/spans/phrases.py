@@ -16,7 +16,7 @@ from pgm_narr.text.sentences import Sentence, split_words
 
 _LIKELY = -2.5  # in log odds; below this a label shares its phrase
 _ELSEWHERE = -6.0  # what a label loses away from the phrase of its anchor
-_CLAUSE_BREAK = re.compile(r"""[;:,!?]"? |--|(?<=\w) (?=(?:and|but|then|so|when|while|until|who) )""")
+_CLAUSE_BREAK = re.compile(r"""[;:,!?]"? |[；：，、！？]|--|(?<=\w) (?=(?:and|but|then|so|when|while|until|who) )""")
 
 
 class Phrases:
