@@ -42,7 +42,10 @@ def pattern(
         known = {str(label): label for label in Labels(labels)}
         for name in spelt:
             if name not in known:
-                raise unknown("label", name, known, parser.place)
+                error = unknown("label", name, known, parser.place)
+                whole = next((label for label in known if name in _TOKEN.findall(label)), None)
+                hint = f'; a label with spaces or signs stands in double quotes: "{whole}"' if whole else ""
+                raise InputError(f"{error}{hint}")
             spelt[name] = known[name]
     matching = {label: positions.matching(name) for name, label in [*spelt.items(), (..., ...)]}
 

@@ -136,6 +136,7 @@ class Scheme(Spellings, Saveable, saved_as="tagging.Scheme"):
         content = read_decoded(path)
         try:
             scheme = _declared(tomllib.loads(content))
+            _check_spellings(scheme)  # not in the constructor, which also opens saved models
             scheme.rules  # noqa: B018 (a wrong pattern is reported now, with the file's name)
         except (tomllib.TOMLDecodeError, InputError) as error:
             raise InputError(f"{path}: {error}") from None
@@ -228,6 +229,14 @@ def _declared(document: dict[str, Any]) -> Scheme:
         {label: each[key] for label, each in described.items() if key in each} for key in _LABEL_KEYS
     )
     return Scheme(list(declared), name, symbol, color | colour, group, rules, str(document.get("title", "")))
+
+
+def _check_spellings(scheme: Scheme) -> None:
+    owners: dict[str, str] = {}
+    for label in scheme.labels:
+        for spelling in (label, scheme.names[label], scheme.symbols[label]):
+            if spelling and owners.setdefault(spelling, label) != label:
+                raise InputError(f"{spelling!r} stands for both {owners[spelling]!r} and {label!r}; give each its own")
 
 
 def _check_keys(table: Any, valid: Sequence[str], place: str) -> None:

@@ -44,7 +44,7 @@ def test_a_file_gives_labels_names_colours_and_rules(tmp_path):
 
 
 def test_a_scheme_is_saved_and_sent(tmp_path):
-    for scheme in (scheme_file(tmp_path), propp.SCHEME):
+    for scheme in (scheme_file(tmp_path), propp.SCHEME, Scheme(["a", "b"], symbols={"a": "S", "b": "S"})):
         storage.save(scheme, tmp_path / "s.pgm")
         assert pn.load(tmp_path / "s.pgm") == scheme == pickle.loads(pickle.dumps(scheme))
 
@@ -59,6 +59,9 @@ def test_a_scheme_is_saved_and_sent(tmp_path):
         (TOML.replace("#123456", "red;}"), "a colour is written like"),
         (TOML.replace("coda .", "cdoa ."), "unknown label 'cdoa'"),
         (TOML.replace("forbid", "forbidden"), "rule 1: unknown key 'forbidden'"),
+        ('labels = ["main event"]\n[[rules]]\npattern = "^ main event"', 'double quotes: "main event"'),
+        (TOML.replace("event]", 'event]\nsymbol = "O"'), "'O' stands for both 'setting' and 'event'"),
+        (TOML.replace("Orientation", "coda"), "'coda' stands for both 'setting' and 'coda'"),
         (TOML + 'penalty = "high"', "penalty"),
     ],
 )
