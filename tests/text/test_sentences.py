@@ -163,7 +163,9 @@ def test_part_of_a_text_keeps_the_places_of_the_whole():
     assert first.places.tolist() == [12, 13, 14, 16, 18, 19, 20, 21, 21, 21]
 
 
-@pytest.mark.parametrize("piece", [" ", ".", "[", "\n", "- ", "[Note ", "[1] ", "\n- a", "\n|-", "\n```\n", "\n  - A\n"])
+@pytest.mark.parametrize(
+    "piece", [" ", ".", "[", "\n", "- ", "[Note ", "[1] ", "\n- a", "\n|-", "\n```\n", "\n  - A\n"]
+)
 def test_a_long_run_of_one_mark_is_read(piece):
     assert texts("a" + piece * 30_000 + "b.")[-1].endswith("b.")
 
