@@ -15,7 +15,7 @@ _FENCE = re.compile(r"\n[ \t]*+((?:`{3,}+|~{3,}+)[\w+#-]*+)(?=[ \t\r]*+(?:\n|\Z)
 def find_dividers(text: str) -> list[tuple[int, int]]:
     """Their characters, in order, in a text that opens with a line end. An edge that has no mark is empty."""
     dividers = [*_bullets(text), *(fence.span(1) for fence in _FENCE.finditer(text))]
-    for table in _TABLE.finditer(text):
+    for table in _TABLE.finditer(text) if "|" in text else ():
         dividers += [(table.start(), table.start()), *(rule.span() for rule in _RULE.finditer(text, *table.span()))]
     return sorted(dividers)
 
