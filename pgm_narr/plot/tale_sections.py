@@ -32,7 +32,7 @@ def of_spans(annotation: Any, title: str) -> list[Section]:
         for number, tale in enumerate(annotation.tales, 1)
     ]
     if sections:
-        sections[-1]["left_out"] = describe_left_out(annotation.left_out)
+        sections[-1]["left_out"] = describe_left_out(annotation.left_out, text)
     return sections
 
 

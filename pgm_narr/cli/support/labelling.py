@@ -195,7 +195,7 @@ class TaleLabeller:
         if refusals:
             counts = len(refusals), len(annotation.tales)
             log.info("%s: not in English, so the multilingual preset is used: %d of %d tales", story.source, *counts)
-        if left_out := describe_left_out(annotation.left_out):
+        if left_out := describe_left_out(annotation.left_out, text):
             log.info("%s: left out: %s", story.source, left_out)
         if not annotation and is_plain:
             log.warning("%s: nothing is likely enough to report; a lower --threshold shows more", story.source)

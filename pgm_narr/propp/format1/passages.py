@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.core.estimator import Saveable
-from pgm_narr.propp.format1.sentences import canonical, split_sentences
+from pgm_narr.propp.format1.sentences import canonical, split_sentences, split_words
 from pgm_narr.tagging.emission.focus import find_words
 from pgm_narr.tagging.story import Segment
 from pgm_narr.text.encoder import Encoder, Tokens
-from pgm_narr.text.sentences import split_words
 
 _BLANK = "something"  # stands in for a text without a word
 

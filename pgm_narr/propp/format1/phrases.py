@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from pgm_narr.propp.format1.passages import Passages, sentence_vectors
-from pgm_narr.propp.format1.sentences import find_speech, split_phrases, split_sentences
+from pgm_narr.propp.format1.sentences import find_speech, split_phrases, split_sentences, split_words
 from pgm_narr.text.encoder import Encoder
-from pgm_narr.text.sentences import Range, split_paragraphs, split_words
+from pgm_narr.text.sentences import Range, split_paragraphs
 
 LONGEST_TALE = 300  # sentences; a longer one is tagged in equal parts
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pgm_narr.text.sentences import Range, plain, split_paragraphs, split_words, stripped
+from pgm_narr.text.sentences import Range, plain, split_paragraphs, stripped
 
 _ABBREVIATIONS = frozenset(
     "mr mrs ms dr prof st mt sr jr capt col gen lt sgt rev messrs mme mlle vs vol pp ch fig cf viz e.g i.e".split()  # noqa: SIM905
@@ -17,6 +17,7 @@ _SPACED_QUOTE = re.compile(r'\s?["”]')
 _PHRASE_BREAK = re.compile(
     r"""[;:,!?]["”’']?\s+|\s*(?:—|--)\s*|\s[-–]\s+|(?<=\w)\s+(?=(?:and|but|then|so|when|while|until|who)\s)"""
 )
+_WORD = re.compile(r"[^\W_]+")
 _TWO_WORDS = re.compile(r"[^\W_][\W_]+[^\W_]")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:!?)])|(?<=^\") | (?=\"$)")
 
@@ -24,6 +25,10 @@ _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:!?)])|(?<=^\") | (?=\"$)")
 def canonical(text: str) -> str:
     """The text as it would be typed with straight quotes and single spaces. It has the same words."""
     return _SPACE_BEFORE_MARK.sub("", " ".join(plain(text).split()))
+
+
+def split_words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
+    return [found.span() for found in _WORD.finditer(text, start, len(text) if end is None else end)]
 
 
 def split_sentences(text: str) -> list[Range]:
