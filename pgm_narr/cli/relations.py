@@ -1,7 +1,7 @@
 """`pgm-narr relations`: tag, train and evaluate."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
@@ -30,7 +30,6 @@ from pgm_narr.cli.support.common import (
 )
 from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus
 from pgm_narr.core.errors import InputError
-from pgm_narr.io.files import expand
 
 if TYPE_CHECKING:
     from pgm_narr.relations import Document, Network
@@ -113,7 +112,7 @@ def tag(
 
     if not paths and sys.stdin.isatty():
         raise InputError("name a text, a table, a .rels file, an RST tree or a folder to tag, or pipe a text in")
-    files = _files(paths or [STDIN], [*reading.SUFFIXES, *documents.SUFFIXES])
+    files = reading.files_of(paths or [STDIN], [*reading.SUFFIXES, *documents.SUFFIXES])
     check_output(output, [*_with_parses(files), model], has_pages=True)
     chosen = str(format or (output.suffix.lower()[1:] if output else ""))
     if chosen not in writing.FORMATS:
@@ -166,9 +165,11 @@ def train(
     ignore: IgnoreOption = "",
 ) -> None:
     """Fit a network on labelled documents, and save it."""
-    files = _files(paths)
+    from pgm_narr.relations.formats.reading import files_of, read
+
+    files = files_of(paths)
     check_output(output, _with_parses(files))
-    documents = _read(files, scheme, features, ignore)
+    documents = read(files, scheme, _names(features), _names(ignore))
     network = _new(preset, structure, encoder, features, tune).fit(documents)
     network.save(output)
     links = sum(link.relation is not None and not link.masked for each in documents for link in each.links)
@@ -201,9 +202,10 @@ def evaluate(
 ) -> None:
     """Run the paper's study: its tasks, baselines and ablations, beside our model."""
     from pgm_narr import relations
+    from pgm_narr.relations.formats.reading import files_of
     from pgm_narr.relations.schemes import MODE_OF_GENRE
 
-    files, tested = _files(paths), _files([test] if test else [])
+    files, tested = files_of(paths), files_of(test or [])
     check_output(output, [*_with_parses(files + tested), model])
     check_format(format, output)
     is_fitted = bool(model or pretrained or from_text)
@@ -214,7 +216,7 @@ def evaluate(
     network = _fitted(model, preset, scheme) if is_fitted else _new(preset, structure, encoder, features, tune)
 
     def read(files: list[Path], scheme: str | None) -> "list[Document]":
-        documents = _read(files, scheme, features, ignore)
+        documents = relations.read(files, scheme, _names(features), _names(ignore))
         return [document for document in documents if not five_modes or document.mode in MODE_OF_GENRE.values()]
 
     if from_text:
@@ -235,23 +237,10 @@ def _names(listed: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, listed.split(","))))
 
 
-def _files(paths: Sequence[Path], suffixes: Sequence[str] = ()) -> list[Path]:
-    """Every file once, though it be named twice."""
-    from pgm_narr.relations.formats.reading import SUFFIXES
-
-    return list({file.resolve(): file for path in paths for file in expand(path, suffixes or SUFFIXES)}.values())
-
-
 def _with_parses(files: list[Path]) -> list[Path]:
     from pgm_narr.relations.formats.rels import parses_of
 
     return [*files, *(parses_of(file) for file in files if file.suffix.lower() == ".rels")]
-
-
-def _read(files: list[Path], scheme: str | None, features: str, ignore: str) -> "list[Document]":
-    from pgm_narr import relations
-
-    return [document for file in files for document in relations.read(file, scheme, _names(features), _names(ignore))]
 
 
 def _new(

@@ -52,6 +52,11 @@ class Document:
         words = self.parse.words
         return " … ".join(self.parse.text[words[first].start : words[last].end] for first, last in runs(unit))
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Its name and text, however a file spaces that. Two tables of features may well name their documents alike."""
+        return self.id, "".join(self.parse.text.split()) if self.parse else self.source
+
     def __repr__(self) -> str:
         return f"Document({self.id!r}, {len(self.links)} links)"
 

@@ -1,6 +1,8 @@
 """`relations.read`: documents from a file or a folder."""
 
-from collections.abc import Collection
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
@@ -11,12 +13,16 @@ from pgm_narr.relations.formats import rst, tables
 from pgm_narr.relations.formats.rels import read_rels
 
 SUFFIXES = (".rels", *rst.SUFFIXES, *tables.SUFFIXES)
+log = logging.getLogger(__name__)
 
 
 def read(
-    path: PathLike, scheme: str | None = None, features: Collection[str] = (), ignore: Collection[str] = ()
+    path: PathLike | Iterable[PathLike],
+    scheme: str | None = None,
+    features: Collection[str] = (),
+    ignore: Collection[str] = (),
 ) -> list[Document]:
-    """Read a DISRPT `.rels` file, an RST tree, a table of clauses or of features, or a folder of them.
+    """Read a DISRPT `.rels` file, an RST tree, a table of clauses or of features, or a folder or list of them.
 
     `scheme="sdrt"` maps the labels to SDRT's relations, and `"sdrt8"` to the paper's eight; without it they are the
     file's own. In a table, a column that is no known node must be named under `features`, to become one, or `ignore`.
@@ -24,7 +30,29 @@ def read(
     if scheme not in (None, *schemes.SCHEMES):
         raise unknown("scheme", scheme, schemes.SCHEMES)
     features, ignore = ([names] if isinstance(names, str) else names for names in (features, ignore))
-    return [document for file in expand(path, SUFFIXES) for document in _read_file(file, scheme, features, ignore)]
+    documents = (each for file in files_of(path) for each in _read_file(file, scheme, features, ignore))
+    return list(in_one_form(documents, {}))
+
+
+def files_of(paths: PathLike | Iterable[PathLike], suffixes: Collection[str] = SUFFIXES) -> list[Path]:
+    """Every file once, though it be named twice."""
+    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    if not all(isinstance(path, str | os.PathLike) for path in listed):
+        raise InputError(f"expected the path of a file or a folder, or a list of them, not {paths!r:.60}")
+    return list({file.resolve(): file for path in listed for file in expand(path, suffixes)}.values())
+
+
+def in_one_form(documents: Iterable[Document], seen: dict[int, Path]) -> Iterator[Document]:
+    """Without those that a file of another kind has given, with the same links. `seen` gathers what is given."""
+    for each in documents:
+        links = (
+            ("".join((each.text(link.first) + each.text(link.second)).split()), link.relation) for link in each.links
+        )
+        first = seen.setdefault(hash((each.identity, frozenset(links))), Path(each.source))
+        if first.suffix == Path(each.source).suffix:
+            yield each
+        else:
+            log.warning("%s: skipped %r, which %s has too", each.source, each.id, first.name)
 
 
 def _read_file(path: Path, scheme: str | None, features: Collection[str], ignore: Collection[str]) -> list[Document]:

@@ -101,9 +101,7 @@ def _labelled(documents: Iterable[Document]) -> list[Document]:
 
 
 def _check_distinct(documents: list[Document]) -> None:
-    # By name and text, or name and file: two tables may well number their documents alike.
-    counts = Counter((each.id, each.parse.text if each.parse else each.source) for each in documents)
-    (name, _), most = counts.most_common(1)[0]
+    (name, _), most = Counter(each.identity for each in documents).most_common(1)[0]
     if most > 1:
         raise InputError(f"document {name!r} is given twice, so it would be scored after being trained on")
 

@@ -265,3 +265,17 @@ def test_public_trees_give_their_published_dependencies(name, tmp_path):
     ]
     relations.write([document], tmp_path / "ours.rsd")
     assert primary(tmp_path / "ours.rsd") == expected
+
+
+def test_a_document_in_two_forms_is_read_once_and_never_scored_against_itself(tmp_path, caplog):
+    tree, dependencies = tmp_path / "t.rs3", tmp_path / "t.rsd"
+    tree.write_text(TREE)
+    relations.write(relations.read(tree), dependencies)
+    dependencies.write_text(dependencies.read_text().replace(" ,", ","))
+    assert len(relations.read(tmp_path)) == 1
+    assert "t.rsd: skipped 't', which t.rs3 has too" in caplog.text
+    dependencies.write_text(dependencies.read_text().replace("cause", "circumstance"))
+    with pytest.raises(pn.InputError, match="given twice"):
+        relations.evaluate(relations.read([tree, dependencies]), Network.paper(), folds=2)
+    with pytest.raises(pn.InputError, match="expected the path"):
+        relations.read([3])
