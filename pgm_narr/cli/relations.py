@@ -106,7 +106,7 @@ def tag(
     """Give each clause its partner, relation and granularity."""
     from pgm_narr.io import tables
     from pgm_narr.plot.clause_sections import Sections
-    from pgm_narr.relations.annotate.records import CorpusLines, Labeller, PlainText, is_plain
+    from pgm_narr.relations.annotate.records import CorpusLines, Labeller, Reader, is_plain, own_nodes
     from pgm_narr.relations.formats import reading, writing
     from pgm_narr.text import documents
 
@@ -118,9 +118,10 @@ def tag(
     if chosen not in writing.FORMATS:
         check_format(format, output)
         chosen = "html" if wants_page(format, output) else str(format or tables.format_of(output))
-    piped = [PlainText("stdin", read_stdin())] if STDIN in files else []
-    given = "given" if use_granularity else None
-    labeller = Labeller(_fitted(model, preset, scheme), scheme, mode, given, _names(ignore))
+    network = _fitted(model, preset, scheme)
+    read = Reader(scheme, own_nodes(network), _names(ignore))
+    piped = [read.plain(Path("stdin"), read_stdin())] if STDIN in files else []
+    labeller = Labeller(network, mode, "given" if use_granularity else None)
 
     def write(records: Records) -> None:
         if chosen == "html":
@@ -134,9 +135,7 @@ def tag(
     step: Callable[[list[Any]], list[Any]] = Sections(labeller) if chosen == "html" else labeller
     if chosen in writing.FORMATS:
         step = CorpusLines(labeller, chosen, named=len(files) > 1)
-    run = CorpusRun(
-        files, lambda file: piped if file == STDIN else labeller.read(file), step, jobs=jobs, scheduler=scheduler
-    )
+    run = CorpusRun(files, lambda file: piped if file == STDIN else read(file), step, jobs=jobs, scheduler=scheduler)
     settings = f"{model_version(model, preset)} {scheme} {mode} {use_granularity} {chosen}"
     run_corpus(run, write, output, resume, settings)
 

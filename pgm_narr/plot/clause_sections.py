@@ -1,7 +1,6 @@
 """What a page shows of a text's relations: a row for each clause, and an arc to it from its partner."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pgm_narr.plot.pages import Section
@@ -22,7 +21,7 @@ class Sections:
 
     def _of(self, item: PlainText | Document) -> Section:
         if isinstance(item, PlainText):
-            return of_clauses(self.labeller.annotate(item), Path(item.source).stem)
+            return of_clauses(self.labeller.annotate(item), item.name)
         (records,) = link_records(self.labeller.network, [item], self.labeller.granularity)
         return _section(with_unlinked(item, records), item.id)
 

@@ -1,10 +1,11 @@
 import io
 import sys
+from dataclasses import replace
 
 import pytest
 from clause_corpus import feature_table, write_corpus
 
-from pgm_narr.relations import RELATIONS, Network, read
+from pgm_narr.relations import RELATIONS, Network, read, write
 
 TEXT = "The ferry stayed in port because the wind was too strong.\n"
 
@@ -129,3 +130,15 @@ def test_an_output_never_replaces_the_parses(command, corpus):
 
 def test_a_model_of_another_kind_is_refused(command, corpus, model):
     assert "not a network of relations" in command("relations", "tag", corpus, "-m", model).errors[0]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "rels", "rsd"])
+def test_texts_of_one_name_are_read_back_apart(command, tmp_path, suffix):
+    for name, text in (("x/Essay.txt", TEXT), ("y/essay.txt", "We ran, but it rained.")):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    assert command("relations", "tag", tmp_path, "--preset", "fast", "-o", tmp_path / f"out.{suffix}").status == 0
+    documents = read(tmp_path / f"out.{suffix}")
+    assert [each.id for each in documents] == ["Essay", "essay (2)"]
+    write([documents[0], replace(documents[1], id="Essay")], tmp_path / "again.rels")
+    assert [each.id for each in read(tmp_path / "again.rels")] == ["Essay", "Essay (2)"]

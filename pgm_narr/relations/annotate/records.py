@@ -1,7 +1,8 @@
 """Predictions as plain records, for DataFrames and the command line."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +14,7 @@ from pgm_narr.relations.annotate.explanation import Verdict, verdicts
 from pgm_narr.relations.documents import Document, Link
 from pgm_narr.relations.evidence import OWN_NODES, source_of
 from pgm_narr.relations.formats import reading
-from pgm_narr.relations.formats.writing import written
+from pgm_narr.relations.formats.writing import unique_name, written
 from pgm_narr.text.documents import read_text
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def with_unlinked(document: Document, records: list[dict[str, Any]]) -> list[dic
 class PlainText(NamedTuple):
     source: str
     text: str
+    name: str
 
 
 def is_plain(path: Path) -> bool:
@@ -63,31 +65,47 @@ def is_plain(path: Path) -> bool:
 
 
 @dataclass
+class Reader:
+    """Reads the files of one run, and gives each text a name of its own."""
+
+    scheme: str | None
+    features: Sequence[str]
+    ignore: Sequence[str]
+    _names: Counter[str] = field(default_factory=Counter)
+    _seen: dict[int, Path] = field(default_factory=dict)
+
+    def plain(self, path: Path, text: str) -> PlainText:
+        return PlainText(str(path), text, unique_name(path.stem, self._names))
+
+    def __call__(self, path: Path) -> Iterator[Document | PlainText]:
+        if is_plain(path):
+            yield self.plain(path, read_text(path))
+            return
+        for each in reading.in_one_form(reading.read(path, self.scheme, self.features, self.ignore), self._seen):
+            each.id = unique_name(each.id, self._names) if each.parse else each.id
+            yield each
+
+
+def own_nodes(network: "Network") -> list[str]:
+    """Those that a table's columns gave it."""
+    nodes = network.network_.states_
+    return [node for node in nodes if source_of(node) == OWN_NODES and node not in (network.extra or ())]
+
+
+@dataclass
 class Labeller:
-    """Reads files, and turns what they hold into records."""
+    """Turns what files hold into records."""
 
     network: "Network"
-    scheme: str | None = None
     mode: str | None = None
     granularity: "Known" = None
-    ignore: tuple[str, ...] = ()
-
-    def read(self, path: Path) -> list[Document] | list[PlainText]:
-        if is_plain(path):
-            return [PlainText(str(path), read_text(path))]
-        own_nodes = [
-            node
-            for node in self.network.network_.states_
-            if source_of(node) == OWN_NODES and node not in (self.network.extra or ())
-        ]
-        return reading.read(path, self.scheme, own_nodes, self.ignore)
 
     def annotate(self, item: PlainText) -> Annotation:
-        return annotate(self.network, item.text, self.mode, Path(item.source).stem)
+        return annotate(self.network, item.text, self.mode, item.name)
 
     def __call__(self, items: list[Any]) -> list[Any]:
         records = [
-            {"file": item.source, "document": Path(item.source).stem} | record
+            {"file": item.source, "document": item.name} | record
             for item in items
             if isinstance(item, PlainText)
             for record in self.annotate(item).records()

@@ -1,11 +1,13 @@
 """Write links as DISRPT's `.rels`, or as the RST dependencies of `.rsd`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, replacing_text
+from pgm_narr.io.tables.names import name_key
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document, Unit, arrow, as_documents, runs
 from pgm_narr.relations.formats.rels_words import GAP
@@ -24,10 +26,18 @@ def write(documents: Iterable[Document], path: PathLike) -> None:
     format = Path(path).suffix.lower()[1:]
     if format not in FORMATS:
         raise unknown("format", format, FORMATS, str(path))
-    documents = as_documents(documents)
+    taken = Counter[str]()
+    documents = [replace(each, id=unique_name(each.id, taken)) for each in as_documents(documents)]
     with replacing_text(path) as stream:
         stream.write(HEADERS[format])
         stream.writelines(written(document, format, named=len(documents) > 1) for document in documents)
+
+
+def unique_name(name: str, taken: Counter[str]) -> str:
+    """Numbered if it is among those `taken`, since a reader gathers a document's rows by their name."""
+    taken[name_key(name)] += 1
+    count = taken[name_key(name)]
+    return name if count == 1 else unique_name(f"{name} ({count})", taken)
 
 
 def written(document: Document, format: str, named: bool) -> str:
