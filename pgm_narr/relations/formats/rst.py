@@ -1,5 +1,6 @@
 """RST: trees as rstWeb and RSTTool save them (`.rs3`, `.rs4`), and their dependencies (`.rsd`)."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,9 @@ from pgm_narr.relations.formats.cuts import Cut, parse_cuts
 
 SUFFIXES = (".rs3", ".rs4", ".rsd")
 RST_SAME_UNIT = "same-unit"
+UNDIRECTED = "direction=unknown"  # among an `.rsd` segment's features: its head is its partner, and no nucleus
 _SPAN = "span"
+_FURTHER = re.compile(r"([^:|]+):([^|]+):0:0:_(?=\||$)")  # as we write a link; a secondary edge of eRST has a signal
 
 
 class Dependency(NamedTuple):
@@ -26,6 +29,8 @@ class Dependency(NamedTuple):
     label: str | None
     line: int
     opens_paragraph: bool = False
+    is_directed: bool = True
+    further: tuple[tuple[int | None, str | None], ...] = ()  # heads and labels, where the links are no tree
 
 
 @dataclass
@@ -56,16 +61,28 @@ def _document(name: str, segments: list[Dependency], source: str, joins_parts: b
         paragraph += segment.opens_paragraph
         cuts.append(Cut(segment.text, paragraph))
     parse, units = parse_cuts(cuts)
-    arcs = [(number, each.head, each) for number, each in enumerate(segments) if each.head is not None]
+    arcs = [
+        (number, head, label)
+        for number, each in enumerate(segments)
+        for head, label in ((each.head, each.label), *each.further)
+        if head is not None
+    ]
     if joins_parts or any(segment.label in schemes.GRANULARITY for segment in segments):
-        same = [sorted(arc[:2]) for arc in arcs if (arc[2].label or "").lower().replace("_", "-") == RST_SAME_UNIT]
+        same = [sorted(arc[:2]) for arc in arcs if (arc[2] or "").lower().replace("_", "-") == RST_SAME_UNIT]
         units = join_resumed(units, {later: earlier for earlier, later in same})
     links = []
-    for number, head, segment in arcs:
-        own, other = units[number], units[head]
+    for number, head, label in arcs:
+        own, other, segment = units[number], units[head], segments[number]
         if own != other:
-            direction = None if segment.label in schemes.GRANULARITY else "1>2" if own < other else "1<2"
-            links.append(Link(min(own, other), max(own, other), segment.label, direction, line=segment.line))
+            has_arrow = segment.is_directed and label not in schemes.GRANULARITY
+            direction = ("1>2" if own < other else "1<2") if has_arrow else None
+            links.append(Link(min(own, other), max(own, other), label, direction, line=segment.line))
+    attached = {0, *(number for arc in arcs for number in arc[:2])}
+    links += [
+        Link(units[number - 1], units[number], line=segment.line, partner_known=False)
+        for number, segment in enumerate(segments)
+        if number not in attached
+    ]
     return Document(name, links, parse, schemes.mode_of(name), sorted(set(units)), source=source)
 
 
@@ -168,10 +185,12 @@ def _dependencies(rows: list[tuple[int, list[str]]], source: str) -> list[Depend
             raise InputError(f"{source}, line {line}: each segment needs an id of its own, other than 0")
         numbers[cells[0]] = len(numbers)
     found = []
-    for line, (name, words, _, _, _, features, head, label, *_) in rows:
-        if head == name or not (head in numbers or head in ("0", "_")):
-            raise InputError(f"{source}, line {line}: head {head!r:.40} is not the id of another segment")
-        label = label[:-2] if label.endswith(("_r", "_m")) else label
+    for line, (name, words, _, _, _, features, head, label, *rest) in rows:
+        arcs = [(head, re.sub("_[rm]$", "", label)), *_FURTHER.findall("".join(rest[:1]))]
+        for head, _ in arcs:
+            if head == name or not (head in numbers or head in ("0", "_")):
+                raise InputError(f"{source}, line {line}: head {head!r:.40} is not the id of another segment")
+        first, *further = ((numbers.get(head), None if label in ("", "_") else label) for head, label in arcs)
         opens = "para=" in features or "heading=" in features
-        found.append(Dependency(words, numbers.get(head), None if label in ("", "_") else label, line, opens))
+        found.append(Dependency(words, *first, line, opens, UNDIRECTED not in features, tuple(further)))
     return found

@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.files import PathLike, replacing_text
 from pgm_narr.io.tables.names import name_key
 from pgm_narr.relations import schemes
-from pgm_narr.relations.documents import Document, Unit, arrow, as_documents, runs
+from pgm_narr.relations.documents import Document, Link, Unit, arrow, as_documents, runs
 from pgm_narr.relations.formats.rels_words import GAP
-from pgm_narr.relations.formats.rst import RST_SAME_UNIT
+from pgm_narr.relations.formats.rst import RST_SAME_UNIT, UNDIRECTED
 
 FORMATS = ("rels", "rsd")
 HEADERS = {
@@ -55,6 +56,11 @@ def _words(document: Document, first: int, last: int) -> str:
     return " ".join("".join(text[word.start : word.end].split()) for word in document.parse.words[first : last + 1])
 
 
+def _lacks_direction(link: Link) -> bool:
+    """SDRT's names say what the later clause does. Under any other, an arrow would claim which is the nucleus."""
+    return link.direction is None and link.relation not in schemes.GRANULARITY
+
+
 def _rels_rows(document: Document) -> Iterator[list[object]]:
     assert document.parse is not None
     numbers = document.word_numbers or range(1, len(document.parse.words) + 1)
@@ -73,7 +79,7 @@ def _rels_rows(document: Document) -> Iterator[list[object]]:
         sentences = [[(sentence_of[unit[0]].start, sentence_of[unit[-1]][-1])] for unit in pair]
         label = "_" if link.relation is None else link.relation
         cells = [describe(each) for both in (units, sentences) for describe in (toks, text) for each in both]
-        yield [document.id, *cells, link.direction or "1<2", label, label]
+        yield [document.id, *cells, "_" if _lacks_direction(link) else link.direction or "1<2", label, label]
 
 
 def _rsd_rows(document: Document) -> Iterator[list[object]]:
@@ -88,12 +94,15 @@ def _rsd_rows(document: Document) -> Iterator[list[object]]:
     for link in document.links:
         source, target = arrow(link)
         heads[source].append((number_of[target], "_" if link.relation is None else str(link.relation)))
+    undirected = {link.second for link in document.links if _lacks_direction(link)}
     for number, ((first, last), unit) in enumerate(segments, 1):
         (head, label), *further = heads[unit] or [(0, "ROOT")]
         if number_of[unit] != number:
             head, label, further = number_of[unit], RST_SAME_UNIT, []
-        suffix = "" if label in ("ROOT", "_") else "_m" if schemes.is_multinuclear(label) else "_r"
-        opens = "para=para" if first and words[first].paragraph != words[first - 1].paragraph else "_"
+        is_bare = label in ("ROOT", "_") or unit in undirected
+        suffix = "" if is_bare else "_m" if schemes.is_multinuclear(label) else "_r"
+        opens = first and words[first].paragraph != words[first - 1].paragraph
+        features = "|".join(compress(("para=para", UNDIRECTED), (opens, unit in undirected))) or "_"
         secondary = "|".join(f"{other}:{name}:0:0:_" for other, name in further) or "_"
         text = document.text(tuple(range(first, last + 1)))
-        yield [number, text, 0, "_", "_", opens, head, label + suffix, secondary, "_"]
+        yield [number, text, 0, "_", "_", features, head, label + suffix, secondary, "_"]

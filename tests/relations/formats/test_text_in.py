@@ -279,3 +279,27 @@ def test_a_document_in_two_forms_is_read_once_and_never_scored_against_itself(tm
         relations.evaluate(relations.read([tree, dependencies]), Network.paper(), folds=2)
     with pytest.raises(pn.InputError, match="expected the path"):
         relations.read([3])
+
+
+def test_a_clause_with_several_heads_keeps_them_in_an_rsd_file(read, tmp_path):
+    header = "doc\tunit1_toks\tunit2_toks\tunit1_txt\tunit2_txt\tdir\tlabel\n"
+    rows = [f"d\t1\t{at}\tWho\t{word}\t1>2\tQ:A\n" for at, word in enumerate(["me", "you", "him"], 2)]
+    documents = read("t.rels", header + "".join(rows))
+    relations.write(documents, tmp_path / "t.rsd")
+    assert links(relations.read(tmp_path / "t.rsd")) == links(documents)
+
+
+@pytest.mark.parametrize("name", ["t.rels", "t.rsd"])
+def test_no_direction_is_made_up(read, tmp_path, name):
+    documents = read("t.csv", 'text,relation\n"If he barks,",\nwe let him out.,contingency-condition\n')
+    relations.write(documents, tmp_path / name)
+    (link,) = relations.read(tmp_path / name)[0].links
+    assert (link.relation, link.direction) == ("contingency-condition", None)
+
+
+def test_a_tree_that_is_only_segmented_is_labelled_as_a_table_is(read):
+    texts = ["The bridge was shut", "because it rained.", "Then we ate."]
+    tree = "".join(f'<segment id="{number}">{text}</segment>' for number, text in enumerate(texts))
+    labelled = Network.pretrained("fast").labelled
+    expected = links(labelled(read("t.csv", "\n".join(["document,text", *(f"t,{text}" for text in texts)]))))
+    assert links(labelled(read("t.rs3", f"<rst>{tree}</rst>"))) == expected != []
