@@ -28,7 +28,7 @@ from pgm_narr.cli.support.common import (
     text_output,
     wants_page,
 )
-from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus
+from pgm_narr.cli.support.corpus import CorpusRun, ResumeOption, model_version, run_corpus, spooled
 from pgm_narr.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,10 +62,10 @@ FeaturesOption = Annotated[str, typer.Option(help="A table's further columns to 
 IgnoreOption = Annotated[str, typer.Option(help="A table's columns to leave out, separated by commas.")]
 
 _ORDER = (
-    "file document line paragraph clause start end partner resumes relation granularity probability runners_up gold "
-    "evidence partner_text text"
+    "file document line paragraph clause start end partner resumes relation granularity predicted probability "
+    "runners_up gold evidence partner_text text"
 )
-_OF_TEXT, _OF_LINKS = ("start", "end", "resumes"), ("line", "gold", "partner_text")
+_OF_LINKS = ("line", "predicted", "gold", "partner_text")
 _NOT_ON_SCREEN = ("paragraph", "start", "end", "resumes", "runners_up", "partner_text")
 
 
@@ -130,7 +130,8 @@ def tag(
             with text_output(output) as stream:
                 stream.writelines(chain([writing.HEADERS[chosen]], (record["lines"] for record in records)))
         else:
-            emit(records, chosen, output, _columns(list(map(is_plain, files)), chosen == "table", explain))
+            records, found = (records, None) if all(map(is_plain, files)) else spooled(records)
+            emit(records, chosen, output, _columns(found, len(files), chosen == "table", explain))
 
     step: Callable[[list[Any]], list[Any]] = Sections(labeller) if chosen == "html" else labeller
     if chosen in writing.FORMATS:
@@ -140,15 +141,15 @@ def tag(
     run_corpus(run, write, output, resume, settings)
 
 
-def _columns(are_plain: list[bool], on_screen: bool, explain: bool) -> list[str]:
-    hidden: list[str] = ["file"] if len(are_plain) == 1 else []
-    if not any(are_plain):
-        hidden += _OF_TEXT
-    if all(are_plain):
+def _columns(found: list[str] | None, files: int, on_screen: bool, explain: bool) -> list[str]:
+    """`found` are the records' keys, with a table's own columns; None for plain texts, which are streamed."""
+    ours, hidden = _ORDER.split(), ["file"] if files == 1 else []
+    if found is None:
         hidden += (*_OF_LINKS, "document") if on_screen else _OF_LINKS
     if on_screen:
         hidden += _NOT_ON_SCREEN if explain else (*_NOT_ON_SCREEN, "evidence")
-    return [column for column in _ORDER.split() if column not in hidden]
+    shown = [column for column in ours if column in (found or ours) and column not in hidden]
+    return shown if on_screen else shown + [column for column in found or () if column not in ours]
 
 
 @app.command()

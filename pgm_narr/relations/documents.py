@@ -39,6 +39,8 @@ class Document:
     scheme: str | None = None
     source: str = ""
     word_numbers: list[int] | None = None  # as its file counts the words, where that is not 1, 2, 3 and so on
+    clause_numbers: list[int | str] | None = None  # what its table calls the units
+    rows: dict[int, dict[str, Any]] = field(default_factory=dict)  # a table of clauses' cells, by line and column
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False)  # so that folds extract its features once
 
     @property

@@ -1,6 +1,7 @@
 """SDRT's relations, their groupings, and how corpora's labels map to them."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -101,26 +102,27 @@ _OF_STAC = {
 }
 _COUNTERPARTS = _OF_GUM | _OF_STAC
 # Classical RST's labels, as GUM's.
-_OF_RST = {label.partition("-")[2]: label for label in _OF_GUM}
+_OF_RST = {label.partition("-")[2]: label for label in _OF_GUM if not label.endswith(("other", "positive", "negative"))}
 _OF_RST |= {
     "attribution": "attribution-positive",
+    "conjunction": "joint-list",
+    "e-elaboration": "elaboration-attribute",
     "elaboration": "elaboration-additional",
+    "enablement": "purpose-goal",
     "evaluation": "evaluation-comment",
     "explanation": "causal-cause",
     "interpretation": "evaluation-comment",
     "joint": "joint-other",
-    "nonvolitional-cause": "causal-cause",
-    "nonvolitional-result": "causal-result",
     "otherwise": "joint-disjunction",
     "purpose": "purpose-goal",
     "reason": "causal-cause",
     "restatement": "restatement-partial",
     "summary": "restatement-partial",
-    "volitional-cause": "causal-cause",
-    "volitional-result": "causal-result",
+    "unless": "contingency-condition",
 }
+_VARIANT = re.compile(r"^(non-?)?volitional-|-(s|n|mn)$")  # as in non-volitional-cause and evaluation-s
 _NAMES = {name.lower(): name for name in GRANULARITY}
-_SPELLINGS = (*_COUNTERPARTS, *_NAMES)
+_SPELLINGS = tuple(_COUNTERPARTS | _NAMES)
 _MULTINUCLEAR = ("joint", "adversative-contrast", "restatement-repetition", "same-unit")
 _SHORTEST_SLIP = 6  # letters
 
@@ -138,9 +140,23 @@ def apply_scheme(documents: Sequence[Document], scheme: str, rst: bool) -> None:
             else:
                 kept.append(replace(link, relation=relation, direction=None))
         document.links, document.scheme = nearest_partners(kept), scheme
-    if dropped and scheme != "sdrt8":  # which is known to drop half of a text's links
+    if documents and scheme != "sdrt8":  # which is known to drop half of a text's links
+        report_dropped(documents[0].source, dropped)
+
+
+def report_dropped(source: str, dropped: Counter[str | None]) -> None:
+    if dropped:
         names = ", ".join(f"{name} ({count})" for name, count in dropped.most_common(10))
-        log.warning("%s: left out links that have no counterpart in SDRT: %s", documents[0].source, names)
+        log.warning("%s: left out links that have no counterpart in the scheme: %s", source, names)
+
+
+def _key(label: str) -> str:
+    return label.lower().replace("_", "-").replace(" ", "-")
+
+
+def is_classical(label: str) -> bool:
+    """Whether this is a name of classical RST's that SDRT does not share."""
+    return _key(label) not in _SPELLINGS and _VARIANT.sub("", _key(label)) in _OF_RST
 
 
 def counterpart(label: str | None, direction: str | None, scheme: str, place: str, rst: bool = False) -> str | None:
@@ -151,9 +167,9 @@ def counterpart(label: str | None, direction: str | None, scheme: str, place: st
     """
     if label is None:
         return None
-    key = label.lower().replace("_", "-").replace(" ", "-")
-    if rst and not label.isupper():
-        key = _OF_RST.get(key, key)
+    key = _key(label)
+    if is_classical(label) or (rst and not label.isupper()):
+        key = _OF_RST.get(_VARIANT.sub("", key), key)
     if key in _NAMES and (label.isupper() or direction is None or key not in _COUNTERPARTS):
         meanings = (_NAMES[key], _NAMES[key])
     elif key in _COUNTERPARTS:
@@ -196,6 +212,11 @@ def genre_of(name: str) -> str | None:
 def mode_of(name: str) -> str | None:
     genre = genre_of(name)
     return MODE_OF_GENRE.get(genre or "", genre)
+
+
+def gum_mode(name: str) -> str | None:
+    """For the files that users name as they like: `interview_anna_2019` tells of no genre."""
+    return mode_of(name) if name.startswith("GUM_") else None
 
 
 def ordered(relations: Sequence[str]) -> list[str]:

@@ -1,3 +1,4 @@
+import csv
 import io
 import sys
 from dataclasses import replace
@@ -142,3 +143,36 @@ def test_texts_of_one_name_are_read_back_apart(command, tmp_path, suffix):
     assert [each.id for each in documents] == ["Essay", "essay (2)"]
     write([documents[0], replace(documents[1], id="Essay")], tmp_path / "again.rels")
     assert [each.id for each in read(tmp_path / "again.rels")] == ["Essay", "Essay (2)"]
+
+
+OWN = """document,id,speaker,text,relation,partner,resumes,Evidence,voice
+b,c1,A,"The bridge,",,,,check,passive
+b,c2,A,"which was old,",aside,c1,,,active
+b,c3,A,was shut,,c1,True,,passive
+b,c4,B,because it rained.,,,,sure,active
+"""
+
+
+def test_a_table_keeps_its_labels_numbers_and_columns_on_the_way_to_train(command, tmp_path):
+    table, out, again, model = (tmp_path / name for name in ("t.csv", "out.csv", "again.xlsx", "m.pgm"))
+    table.write_text(OWN)
+    assert "kept as notes" in command("relations", "tag", table, "--preset", "fast", "-o", out).err
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+    assert [(row["clause"], row["speaker"], row["own Evidence"], row["relation"]) for row in rows] == [
+        ("c1", "A", "check", "START"),
+        ("c2", "A", "", "aside"),
+        ("c3", "A", "", ""),
+        ("c4", "B", "sure", "EXPLANATION"),
+    ]
+    assert (rows[1]["predicted"], rows[3]["partner"]) == ("ELABORATION", "c1")
+    assert command("relations", "tag", out, "--preset", "fast", "--ignore", "voice", "-o", again).status == 0
+    assert command("relations", "tag", table, "--preset", "fast", "-o", tmp_path / "t.rsd").status == 0
+    assert read(again)[0].relations == read(tmp_path / "t.rsd")[0].relations == ["aside", "EXPLANATION"]
+    assert "voice" in command("relations", "train", again, "--features", "voice", "--preset", "fast", "-o", model).err
+
+
+def test_a_corpus_s_own_labels_come_back_from_gold(command, tmp_path):
+    corpus, out = write_corpus(tmp_path, documents=1), tmp_path / "out.csv"
+    assert command("relations", "tag", corpus, "--preset", "fast", "-o", out).status == 0
+    assert read(out)[0].relations == read(corpus)[0].relations
+    assert all(map(str.isupper, read(out, ignore="gold")[0].relations))

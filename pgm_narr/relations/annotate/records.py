@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from operator import itemgetter
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,7 +31,7 @@ def link_records(
 
 
 def _records(document: Document, links: Iterable[tuple[Link, Verdict]]) -> list[dict[str, Any]]:
-    number_of = {unit: number for number, unit in enumerate(document.units)}
+    number_of = dict(zip(document.units, document.clause_numbers or count(), strict=False))
     words = document.parse.words if document.parse else []
     return [
         {"document": document.id, "line": link.line or None}
@@ -51,7 +51,23 @@ def with_unlinked(document: Document, records: list[dict[str, Any]]) -> list[dic
         for number, unit in enumerate(document.units)
         if unit not in linked
     ]
-    return sorted([*records, *_records(document, bare)], key=itemgetter("clause")) if bare else records
+    places = {number: place for place, number in enumerate(document.clause_numbers or range(len(document.units)))}
+    return sorted([*records, *_records(document, bare)], key=lambda each: places[each["clause"]]) if bare else records
+
+
+def _as_rows(document: Document, records: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A table's own rows, with the gaps filled. Its labels stay in `relation`, since that is what is trained on."""
+    of_line = {record["line"]: record for record in records}
+    for place, (line, row) in enumerate(document.rows.items()):
+        found = of_line.get(line, {"relation": None if place else schemes.START})
+        given = found.get("gold") if line in of_line else row.get("relation")
+        filled = {name: found.get(name) for name in (*Verdict._fields, "partner_text")}
+        filled |= {"partner": found.get("partner", row["partner"]), "predicted": None}
+        if given:
+            filled |= {"relation": row["relation"], "granularity": schemes.GRANULARITY.get(given)}
+            filled["predicted"] = found["relation"] if line in of_line else None
+        filled["granularity"] = row.get("granularity") or filled["granularity"]
+        yield {"line": line} | row | filled | {"document": document.id}
 
 
 class PlainText(NamedTuple):
@@ -113,9 +129,8 @@ class Labeller:
         documents = [item for item in items if isinstance(item, Document)]
         for document, own in zip(documents, link_records(self.network, documents, self.granularity), strict=True):
             has_pairs = document.source.lower().endswith(".rels")  # whose rows come back as they were
-            records += [
-                {"file": document.source} | each for each in (own if has_pairs else with_unlinked(document, own))
-            ]
+            rows = _as_rows(document, own) if document.rows else own if has_pairs else with_unlinked(document, own)
+            records += [{"file": document.source} | each for each in rows]
         return records
 
 
@@ -131,6 +146,10 @@ class CorpusLines:
         labeller = self.labeller
         documents = [labeller.annotate(item).document for item in items if isinstance(item, PlainText)]
         read = [item for item in items if isinstance(item, Document)]
-        documents += labeller.network.labelled(read, labeller.granularity)
+        for given, each in zip(read, labeller.network.labelled(read, labeller.granularity), strict=True):
+            if given.rows:  # a table keeps its labels
+                pairs = zip(each.links, given.relations, strict=True)
+                each.links = [replace(link, relation=own or link.relation) for link, own in pairs]
+            documents.append(each)
         named = self.named or any(each.id != Path(each.source).stem for each in read)
         return [{"lines": written(each, self.format, named)} for each in documents]

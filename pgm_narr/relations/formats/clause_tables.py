@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io.tables import MISSING, Sheet, fold
@@ -16,7 +16,10 @@ from pgm_narr.relations.formats.cuts import Cut, parse_cuts
 TEXT = ("text", "clause text")
 _ROLES = ("partner", "partner text", "resumes", "paragraph", "speaker", "file")
 _NUMBER = ("clause", "id", "number", "clause id", "clause number")
-_OF_OUR_OUTPUT = ("start", "end", "line", "probability", "runners up", "evidence", "gold")  # which nothing reads
+_RESULTS = ("file", "granularity", "probability", "runners up", "evidence", "predicted")  # `tag` writes these anew
+_WRITTEN = (*_RESULTS, "document", "clause", "text", "relation", "gold", "partner", "partner text", "resumes")
+_OF_OUR_OUTPUT = (*_RESULTS, "start", "end", "line")
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:[.,](\d{1,9}))?([a-z]?)")  # 2, c2, 2.5 or 2a
 _WHOLE = re.compile(r"\d{1,9}(\.0+)?|\d(\.\d{1,9})?E\+0\d")
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,7 @@ class _Row(NamedTuple):
     cells: dict[str, str]  # by role; a missing value is ""
     link: Link
     place: str
+    kept: dict[str, Any]  # the cells as `tag` gives them back
 
 
 def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
@@ -36,33 +40,51 @@ def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
         return {}
     if fold(text) in map(fold, features):
         raise InputError(f"{table.source}: column {text!r} is parsed as text, so it cannot be named under `features`")
-    roles = {role: table.find(role) for role in (*_ROLES, *_OF_OUR_OUTPUT) if role not in map(fold, features)}
-    number = table.find(*_NUMBER)
-    if number and (fold(number) != "clause" or table.is_numeric(number)):  # else it is the clause's type
-        roles["number"] = number
+    names = (*_ROLES, *(_OF_OUR_OUTPUT if table.find("runners up") else ()))
+    roles = {role: table.find(role) for role in names if role not in map(fold, features)}
+    roles["clause"] = table.find(*_NUMBER)
     return {role: column for role, column in roles.items() if column} | {"text": text}
 
 
+def kept_cells(table: Sheet, used: Mapping[str, str | None]) -> list[dict[str, Any]]:
+    """Each row without `tag`'s earlier results. A column in use gets our name for it, and no other takes one of ours."""
+    ours = {column: name.replace("partner text", "partner_text") for name, column in used.items()}
+    stale = _RESULTS if table.find("runners up") else ()
+    names = {
+        column: ours.get(column, f"own {column}" if fold(column) in _WRITTEN else column)
+        for column in table.columns
+        if fold(column) not in stale
+    }
+    rows = zip(*map(table.text, names), strict=True)
+    return [dict(zip(names.values(), map(_typed, row), strict=True)) for row in rows]
+
+
+def _typed(cell: str) -> Any:
+    return int(cell) if re.fullmatch("0|[1-9][0-9]{0,8}", cell) else cell or None
+
+
 def clause_documents(
-    table: Sheet, roles: dict[str, str], names: list[str], links: list[Link], scheme: str | None
+    table: Sheet, roles: dict[str, str], names: list[str], links: list[Link], kept: list[dict], scheme: str | None
 ) -> list[Document]:
-    """`names` and `links` have each row's document, and what it says but for its clauses."""
+    """`names`, `links` and `kept` have each row's document, what it says but for its clauses, and its cells."""
     columns = {role: table.text(column) for role, column in roles.items()}
     rows_of = defaultdict[tuple[str, str], list[_Row]](list)
     for row, (name, link) in enumerate(zip(names, links, strict=True)):
         cells = defaultdict(str, {role: column[row] for role, column in columns.items()})
         if not cells["text"]:
             raise InputError(f"{table.place(row, roles['text'])}: empty; every row needs its clause's text")
-        for role in ("number", "partner", "paragraph", "speaker"):
+        for role in ("clause", "partner", "paragraph", "speaker"):
             cells[role] = _name(cells[role])
-        rows_of[cells["file"], name].append(_Row(cells, link, table.place(row)))
+        rows_of[cells["file"], name].append(_Row(cells, link, table.place(row), kept[row]))
     is_repeated = len({name for _, name in rows_of}) < len(rows_of)
     documents = [
         _document(f"{file}: {name}" if is_repeated else name, rows, scheme, table.source)
         for (file, name), rows in rows_of.items()
     ]
-    if dropped := sum(link.relation == schemes.DROPPED for link in links):
-        log.warning("%s: %d rows have a relation outside the scheme; they are read as text only", table.source, dropped)
+    dropped = Counter(
+        own["relation"] for own, link in zip(kept, links, strict=True) if link.relation == schemes.DROPPED
+    )
+    schemes.report_dropped(table.source, dropped)
     return documents
 
 
@@ -81,7 +103,7 @@ def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> D
     found, resumed = [], {}
     for row, number in zip(rows, numbers, strict=True):
         own, partner = place_of[number], _partner(row, number, place_of)
-        if row.cells["resumes"].lower() in ("true", "1", "yes") or row.link.relation == schemes.SAME_UNIT:
+        if _resumes(row):
             if partner is None:
                 raise InputError(f"{row.place}: a row that resumes a clause needs its earlier part as partner")
             resumed[own] = partner
@@ -100,15 +122,27 @@ def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> D
         )
         for link, own, partner in found
     ]
-    return Document(name, links, parse, schemes.mode_of(name), sorted(set(units)), scheme, source)
+    document = Document(name, links, parse, schemes.gum_mode(name), sorted(set(units)), scheme, source)
+    document.clause_numbers = [_typed(number) for number, place in place_of.items() if place not in resumed]
+    document.rows = {
+        row.link.line: row.kept | {"clause": _typed(number), "partner": _typed(row.cells["partner"])}
+        for row, number in sorted(zip(rows, numbers, strict=True), key=lambda pair: place_of[pair[1]])
+    }
+    return document
+
+
+def _resumes(row: _Row) -> bool:
+    """`tag` calls such a row CONTINUATION. Any other relation is a correction, which makes it a clause of its own."""
+    is_plain = row.link.relation is None or row.link.relation.upper() == "CONTINUATION"
+    return row.link.relation == schemes.SAME_UNIT or (is_plain and row.cells["resumes"].lower() in ("true", "1", "yes"))
 
 
 def _numbers(rows: Sequence[_Row]) -> list[str]:
     """What the partners call each row. Without a column for it, the partners show whether they count from 0 or 1."""
-    if any(row.cells["number"] for row in rows):
-        if bare := [row for row in rows if not row.cells["number"]]:
+    if any(row.cells["clause"] for row in rows):
+        if bare := [row for row in rows if not row.cells["clause"]]:
             raise InputError(f"{bare[0].place}: the clause has no number, and others have")
-        return [row.cells["number"] for row in rows]
+        return [row.cells["clause"] for row in rows]
     partners = [row.cells["partner"] for row in rows]
     from_1 = any(partner == str(place) for place, partner in enumerate(partners) if place)
     if not from_1 and "0" not in partners[1:] and any(partner.isdecimal() for partner in partners[1:]):
@@ -122,16 +156,29 @@ def _cuts(rows: Sequence[_Row], numbers: list[str]) -> dict[str, Cut]:
     for row, number in zip(rows, numbers, strict=True):
         cut = Cut(row.cells["text"], row.cells["paragraph"] or None, row.cells["speaker"] or None)
         if cuts.setdefault(number, cut).text != cut.text:
-            raise InputError(f"{row.place}: a second clause with the number {number!r:.30}")
+            raise InputError(
+                f"{row.place}: a second clause with the number {number!r:.30} (types go under `clause_type`)"
+            )
     for row in rows:
         if row.cells["partner"] and row.cells["partner text"]:
             cuts.setdefault(row.cells["partner"], Cut(row.cells["partner text"]))
-    order = sorted(cuts, key=int) if all(number.isdecimal() and len(number) < 10 for number in cuts) else list(cuts)
     paragraph = None  # it need be named only where it begins
-    for number in order:
+    for number in _in_order(list(cuts)):
         paragraph = cuts[number].paragraph or paragraph
         cuts[number] = cuts.pop(number)._replace(paragraph=paragraph)
     return cuts
+
+
+def _in_order(numbers: list[str]) -> list[str]:
+    """Sorted, unless they are names that tell of no order."""
+    parts = {number: found.groups("") for number in numbers if (found := _NUMBERED.fullmatch(number))}
+    if len(parts) < len(numbers) or len({prefix for prefix, *_ in parts.values()}) > 1:
+        return numbers
+    point = "" if any(after == "10" for _, _, after, _ in parts.values()) else "."  # 1.10 follows 1.9
+    keys = {
+        number: (int(whole), float(f"0{point}{after}"), letter) for number, (_, whole, after, letter) in parts.items()
+    }
+    return sorted(numbers, key=keys.__getitem__)
 
 
 def _partner(row: _Row, number: str, place_of: dict[str, int]) -> int | None:

@@ -25,7 +25,7 @@ def read(
     """Read a DISRPT `.rels` file, an RST tree, a table of clauses or of features, or a folder or list of them.
 
     `scheme="sdrt"` maps the labels to SDRT's relations, and `"sdrt8"` to the paper's eight; without it they are the
-    file's own. In a table, a column that is no known node must be named under `features`, to become one, or `ignore`.
+    file's own. A table's further columns become nodes if they are named under `features`; `ignore` leaves columns out.
     """
     if scheme not in (None, *schemes.SCHEMES):
         raise unknown("scheme", scheme, schemes.SCHEMES)

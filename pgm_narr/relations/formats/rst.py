@@ -83,7 +83,7 @@ def _document(name: str, segments: list[Dependency], source: str, joins_parts: b
         for number, segment in enumerate(segments)
         if number not in attached
     ]
-    return Document(name, links, parse, schemes.mode_of(name), sorted(set(units)), source=source)
+    return Document(name, links, parse, schemes.gum_mode(name), sorted(set(units)), source=source)
 
 
 def parse_tree(text: str, source: str) -> list[Dependency]:

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Collection, Hashable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io import tables
@@ -33,16 +35,20 @@ def read_rows(
     for name in features:
         if table.find(name) is None:
             raise unknown("column", name, table.columns, table.source)
-    table.columns = {name: cells for name, cells in table.columns.items() if fold(name) not in map(fold, ignore)}
+    whole = table
+    table = replace(whole, columns={n: cells for n, cells in whole.columns.items() if fold(n) not in map(fold, ignore)})
+    roles = clause_tables.roles_of(table, features)
+    if roles and (gold := table.find("gold")) and "gold" not in map(fold, features):
+        _prefer_gold(table, gold)
+        whole.columns = {name: cells for name, cells in (whole.columns | table.columns).items() if name != gold}
     named, labelled, grouped = table.find(*_DOCUMENT), table.find(*_RELATION), table.find("granularity")
     _refuse_totals(table, named, labelled)
-    roles = clause_tables.roles_of(table, features)
-    nodes = _node_columns(table, features, [named, labelled, grouped, *roles.values()])
+    nodes = _node_columns(table, features, [named, labelled, grouped, *roles.values()], bool(roles))
     if not nodes and not roles:
         raise InputError(f"{table.source}: no column `text`, and none of features such as {', '.join(NODES[:6])}")
 
     values = {node: _values(table, column, node) for node, column in nodes.items()}
-    relations = _relations(table, labelled, scheme) if labelled else [None] * len(table)
+    relations = _relations(table, labelled, scheme, values.get("direction")) if labelled else [None] * len(table)
     granularities = _granularities(table, grouped) if grouped else [None] * len(table)
     links = [
         Link((), (), relations[row], None, {node: values[node][row] for node in values}, granularities[row], line=line)
@@ -50,25 +56,39 @@ def read_rows(
     ]
     if roles:
         names = _document_names(table, named) if named else [Path(path).stem] * len(table)
-        return clause_tables.clause_documents(table, roles, names, links, scheme)
+        used = {**roles, **nodes, "document": named, "relation": labelled, "granularity": grouped, "file": None}
+        return clause_tables.clause_documents(table, roles, names, links, clause_tables.kept_cells(whole, used), scheme)
     names = _document_names(table, named) if named else [f"{table.unit} {number}" for number in table.rows]
     return _feature_documents(table.source, names, links, scheme)
 
 
-def _node_columns(table: Sheet, features: Collection[str], taken: list[str | None]) -> dict[str, str]:
+def _prefer_gold(table: Sheet, gold: str) -> None:
+    """In what `tag` writes of a corpus, `relation` is the model's guess and `gold` the corpus's own label."""
+    labelled = table.find(*_RELATION) or "relation"
+    guesses = table.columns.get(labelled, [""] * len(table))
+    table.columns[labelled] = [own or guess for own, guess in zip(_filled(table, gold), guesses, strict=True)]
+    if any(guess and guess != label for guess, label in zip(guesses, table.columns[labelled], strict=True)):
+        log.warning("%s: where %r has a label, it is read and %r is not; else ignore it", table.source, gold, labelled)
+    del table.columns[gold]
+
+
+def _node_columns(table: Sheet, features: Collection[str], taken: list[str | None], has_text: bool) -> dict[str, str]:
     nodes = {name: table.find(name) for name in features if fold(name) not in map(fold, NODES)}
     for node in NODES:
         nodes[node] = table.find(node, node.replace("_", ""), node.replace("_", "-"), *_OTHER_NAMES.get(node, ()))
     used = {node: column for node, column in nodes.items() if column and column not in taken}
-    if strays := [name for name in table.columns if name not in (*taken, *used.values())]:
+    strays = [name for name in table.columns if name not in (*taken, *used.values())]
+    if strays and has_text:
+        log.warning("%s: kept as notes, unless named under `features`: %s", table.source, ", ".join(strays))
+    elif strays:
         known = ["document", "text", "relation", "partner", "granularity", *NODES]
         raise InputError(
             f"{unknown('column', strays[0], known, table.source)}; "
             "name it under `features` to make it a node, or under `ignore`"
         )
-    for column in used.values():
-        states = set(table.columns[column])
-        is_long = 2 * sum(len(state.split()) > _MOST_WORDS_OF_A_STATE for state in states) > len(states)
+    for column in filter(None, [*used.values(), table.find("clause")]):
+        states, most = set(table.columns[column]), 1 if fold(column) == "clause" else _MOST_WORDS_OF_A_STATE
+        is_long = 2 * sum(sum(not word.isdecimal() for word in state.split()) > most for state in states) > len(states)
         if is_long and 2 * len(states) > len(table):
             raise InputError(f"{table.source}: column {column!r} holds text, not a feature's values; name it `text`")
     return used
@@ -108,7 +128,7 @@ def _values(table: Sheet, column: str, node: str) -> list[Hashable]:
     return [cell and fold(cell) for cell in _filled(table, column)]
 
 
-def _relations(table: Sheet, column: str, scheme: str | None) -> list[str | None]:
+def _relations(table: Sheet, column: str, scheme: str | None, directions: list[Any] | None) -> list[str | None]:
     """One spelling for each label. Beside SDRT's relations, a name that is nearly one of them is a slip."""
     cells = _filled(table, column)
     spelling = {name.lower(): name for name in (schemes.START, schemes.SAME_UNIT)}
@@ -116,14 +136,16 @@ def _relations(table: Sheet, column: str, scheme: str | None) -> list[str | None
     are_ours = 2 * sum(cell.upper() in schemes.GRANULARITY for cell in known) > len(known)
     found: list[str | None] = []
     for row, cell in enumerate(cells):
-        if cell and cell.lower() not in spelling:
+        mapped = None
+        if cell and cell.upper() not in (schemes.START, schemes.SAME_UNIT) and (scheme or are_ours):
             place = table.place(row, column)
-            mapped = schemes.counterpart(cell, None, scheme or "sdrt", place) if scheme or are_ours else None
+            # Such a name as `cause` says what the row's own clause is.
+            direction = ((directions and directions[row]) or "1<2") if schemes.is_classical(cell) else None
+            mapped = schemes.counterpart(cell, direction, scheme or "sdrt", place)
             if scheme and mapped is None:
                 raise InputError(f"{place}: {cell!r} maps by a direction, which a table lacks")
-            is_ours = scheme or (are_ours and mapped == cell.upper())
-            spelling[cell.lower()] = mapped or schemes.DROPPED if is_ours else cell
-        found.append(cell and spelling[cell.lower()])
+        is_ours = mapped is not None and (scheme or mapped == str(cell).upper())
+        found.append(mapped if is_ours else cell and spelling.setdefault(cell.lower(), cell))
     return found
 
 

@@ -303,3 +303,39 @@ def test_a_tree_that_is_only_segmented_is_labelled_as_a_table_is(read):
     labelled = Network.pretrained("fast").labelled
     expected = links(labelled(read("t.csv", "\n".join(["document,text", *(f"t,{text}" for text in texts)]))))
     assert links(labelled(read("t.rs3", f"<rst>{tree}</rst>"))) == expected != []
+
+
+@pytest.mark.parametrize("numbers", ["1 1.25 1.5 2", "c1 c2 c10 c11", "1 2a 2b 3", "1.1 1.9 1.10 2.1"])
+def test_a_clause_column_orders_the_rows_and_is_no_feature(read, numbers):
+    rows = [f"{number},{text}" for number, text in zip(numbers.split(), "abcd", strict=True)]
+    (document,) = read("t.csv", "\n".join(["clause,text", *reversed(rows)]))
+    assert document.parse.text == "a b c d"
+    assert not any(link.features for link in document.links)
+
+
+@pytest.mark.parametrize("header", ["Document", "Text"])
+def test_a_clause_column_of_text_is_no_category(read, header):
+    with pytest.raises(pn.InputError, match="'Clause' holds text"):
+        read("t.csv", f"{header},Clause,Relation\nd,No,reply\nd,Not yet,reply\nd,Wait for me,reason\n")
+
+
+def test_a_corrected_relation_overrides_resumes(read):
+    table = "text,relation,partner,resumes\nThe miller,,,\nwho was old,ELABORATION,0,False\ndied.,{},0,True\n"
+    assert read("t.csv", table.format("CONTINUATION"))[0].relations == ["ELABORATION"]
+    assert read("t.csv", table.format("RESULT"))[0].relations == ["ELABORATION", "RESULT"]
+
+
+def test_classical_rst_s_names_have_counterparts(read, caplog):
+    names = ["", "cause", "Sequence", "concession", "PURPOSE", "other"]
+    table = "\n".join(["text,relation", *(f"It rained.,{name}" for name in names)])
+    assert read("t.csv", table, scheme="sdrt")[0].relations == ["EXPLANATION", "NARRATION", "CONTRAST", "GOAL"]
+    assert "other (1)" in caplog.text
+    for name, relation in (("non-volitional-cause", "RESULT"), ("enablement", "GOAL"), ("unless", "CONSEQUENCE")):
+        assert read("t.rs3", TREE.replace('"cause"', f'"{name}"'), scheme="sdrt")[0].relations[0] == relation
+    with pytest.raises(pn.InputError, match=r"nearest: result(?!, result)"):
+        read("t.csv", TABLE.replace("CONTRAST", "Results"))
+
+
+def test_only_gum_s_names_give_a_table_its_modes(read):
+    documents = read("t.csv", TABLE.replace("mill,", "interview_anna_2019,").replace("inn,", "GUM_news_inn,"))
+    assert [document.mode for document in documents] == [None, "report"]
