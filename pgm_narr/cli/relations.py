@@ -43,6 +43,7 @@ class NetworkPreset(StrEnum):
     paper = "paper"
 
 
+PretrainedPreset = StrEnum("PretrainedPreset", ["default", "fast"])
 TagFormat = StrEnum("TagFormat", [*PageFormat.__members__, "rels", "rsd"])  # type: ignore[misc]
 TuneOption = Annotated[int, typer.Option(help="Passes in which the encoder is trained too; several times slower.")]
 LabelledArgument = Annotated[
@@ -84,7 +85,7 @@ def tag(
     ] = None,
     model: ModelOption = None,
     preset: Annotated[
-        NetworkPreset | None, typer.Option(help="The pretrained network to use, without --model.")
+        PretrainedPreset | None, typer.Option(help="The pretrained network to use, without --model.")
     ] = None,
     scheme: SchemeOption = None,
     mode: Annotated[
@@ -108,6 +109,7 @@ def tag(
     from pgm_narr.plot.clause_sections import Sections
     from pgm_narr.relations.annotate.records import CorpusLines, Labeller, Reader, is_plain, own_nodes
     from pgm_narr.relations.formats import reading, writing
+    from pgm_narr.relations.schemes import check_scheme
     from pgm_narr.text import documents
 
     if not paths and sys.stdin.isatty():
@@ -116,9 +118,13 @@ def tag(
     check_output(output, [*_with_parses(files), model], has_pages=True)
     chosen = str(format or (output.suffix.lower()[1:] if output else ""))
     if chosen not in writing.FORMATS:
-        check_format(format, output)
+        try:
+            check_format(format, output)
+        except InputError as error:
+            raise InputError(f"{error}, or .html, .rels and .rsd") from None
         chosen = "html" if wants_page(format, output) else str(format or tables.format_of(output))
     network = _fitted(model, preset, scheme)
+    check_scheme(scheme, network.labels_)
     read = Reader(scheme, own_nodes(network), _names(ignore))
     piped = [read.plain(Path("stdin"), read_stdin())] if STDIN in files else []
     labeller = Labeller(network, mode, "given" if use_granularity else None)
@@ -202,8 +208,9 @@ def evaluate(
 ) -> None:
     """Run the paper's study: its tasks, baselines and ablations, beside our model."""
     from pgm_narr import relations
+    from pgm_narr.relations.annotate.records import own_nodes
     from pgm_narr.relations.formats.reading import files_of
-    from pgm_narr.relations.schemes import MODE_OF_GENRE
+    from pgm_narr.relations.schemes import MODE_OF_GENRE, check_scheme
 
     files, tested = files_of(paths), files_of(test or [])
     check_output(output, [*_with_parses(files + tested), model])
@@ -214,15 +221,17 @@ def evaluate(
             "--test, --structure, --encoder and --tune are for training; a fitted network is scored as it is"
         )
     network = _fitted(model, preset, scheme) if is_fitted else _new(preset, structure, encoder, features, tune)
+    nodes = [*_names(features), *(own_nodes(network) if is_fitted else ())]
 
     def read(files: list[Path], scheme: str | None) -> "list[Document]":
-        documents = relations.read(files, scheme, _names(features), _names(ignore))
+        documents = relations.read(files, scheme, nodes, _names(ignore))
         return [document for document in documents if not five_modes or document.mode in MODE_OF_GENRE.values()]
 
     if from_text:
         if five_modes or len(files) != 1:
             raise InputError("--from-text scores one whole file")
-        report = relations.evaluate_text(network, files[0], jobs, scheduler)
+        check_scheme(scheme, network.labels_)
+        report = relations.evaluate_text(network, files[0], jobs, scheduler, nodes, _names(ignore))
     elif is_fitted:
         report = relations.evaluate_fitted(network, read(files, scheme or network.scheme_))
     else:
@@ -255,7 +264,7 @@ def _new(
     return Network.fast(**params) if preset is NetworkPreset.fast else Network(**params)
 
 
-def _fitted(model: Path | None, preset: NetworkPreset | None, scheme: str | None) -> "Network":
+def _fitted(model: Path | None, preset: str | None, scheme: str | None) -> "Network":
     from pgm_narr.relations import Network
 
     if model is None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -252,7 +252,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         """Accuracy over the links whose relation is known."""
         documents = as_documents(documents)
         gold = [known_relations(document) for document in documents] if y is None else y
-        return accuracy(gold, self.predict(documents)).value
+        predicted = self.predict(documents)
+        # A small fold of the model's own corpus may well have one label, and a new one.
+        if len(set(chain(*gold)) - {None}) > 1 or any(each.scheme != self.scheme_ for each in documents):
+            check_labels(self, gold)
+        return accuracy(gold, predicted).value
 
     def query(self, node: str, evidence: Any = None, **options: Any) -> "pd.DataFrame":
         """The Bayesian network's posterior for any node, given any others: `query("relation", {"marker": "then"})`."""
@@ -282,6 +286,11 @@ class Network(Estimator, Displayed, saved_as="relations.Network"):
         if isinstance(self.encoder, os.PathLike):
             plain["encoder"] = os.fspath(self.encoder)
         return super().to_state() | plain
+
+
+def check_labels(network: Network, gold: Iterable[Sequence[str | None]]) -> None:
+    if (known := set(chain(*gold)) - {None}) and known.isdisjoint(network.labels_):
+        raise InputError("none of these documents' labels is one of the model's; read them with the model's scheme")
 
 
 def _flat(documents: list[Document], values: Sequence[Sequence[Any]], what: str) -> list[Any]:

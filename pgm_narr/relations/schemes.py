@@ -127,6 +127,17 @@ _MULTINUCLEAR = ("joint", "adversative-contrast", "restatement-repetition", "sam
 _SHORTEST_SLIP = 6  # letters
 
 
+def check_scheme(scheme: str | None, labels: Sequence[str] = ()) -> None:
+    """It must be one of ours, and have these labels of a model's."""
+    if scheme not in (None, *SCHEMES):
+        raise unknown("scheme", scheme, SCHEMES)
+    own = RELATIONS if scheme == "sdrt8" else GRANULARITY
+    if scheme and (others := [label for label in labels if str(label).upper() not in own]):
+        raise InputError(
+            f"the model answers {others[0]}, which {scheme} lacks; train it with that scheme, or give none"
+        )
+
+
 def apply_scheme(documents: Sequence[Document], scheme: str, rst: bool) -> None:
     """Relabel the links, and keep each clause's nearest. Their directions go, which would give the label away."""
     dropped: Counter[str | None] = Counter()

@@ -176,3 +176,26 @@ def test_a_corpus_s_own_labels_come_back_from_gold(command, tmp_path):
     assert command("relations", "tag", corpus, "--preset", "fast", "-o", out).status == 0
     assert read(out)[0].relations == read(corpus)[0].relations
     assert all(map(str.isupper, read(out, ignore="gold")[0].relations))
+
+
+def test_evaluate_reads_a_table_as_tag_does(command, tmp_path):
+    table, model = tmp_path / "t.csv", tmp_path / "m.pgm"
+    table.write_text(feature_table().replace("tense", "time"))
+    command("relations", "train", table, "--features", "time", "--preset", "paper", "-o", model)
+    assert command("relations", "evaluate", table, "-m", model).status == 0
+    table.write_text("text,relation,partner,id\nWe left,,,7\nas it rained.,EXPLANATION,0,7\n")
+    assert command("relations", "evaluate", table, "--from-text", "--preset", "fast", "--ignore", "id").status == 0
+
+
+def test_what_tag_cannot_do_is_refused(command, tmp_path):
+    text, model = tmp_path / "a.txt", tmp_path / "m.pgm"
+    text.write_text("Die Brücke wurde gesperrt, weil der Fluss gestiegen war. Dann mietete die Stadt eine Fähre.")
+    Network.pretrained("fast").save(model)
+    for options, message in (
+        ([], "seems to be 'de'"),
+        (["--scheme", "sdrt8"], "which sdrt8 lacks"),
+        (["--scheme", "bogus"], "unknown scheme"),
+        (["-o", tmp_path / "x.foo"], ".rels and .rsd"),
+    ):
+        assert message in command("relations", "tag", text, "-m", model, *options).errors[0]
+    assert "paper]" not in command("relations", "tag", "--help").out

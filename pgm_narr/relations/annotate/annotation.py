@@ -15,6 +15,7 @@ from pgm_narr.relations.evidence import CONTEXT
 from pgm_narr.relations.features.inputs import part_vectors
 from pgm_narr.text.books import describe_left_out
 from pgm_narr.text.books.gutenberg import split_books
+from pgm_narr.text.language import NotEnglish, foreign_language
 from pgm_narr.text.parsing.clauses import Piece
 from pgm_narr.text.parsing.dependencies import parse_text
 from pgm_narr.text.parsing.tuning import identity
@@ -81,6 +82,8 @@ class Annotation(list[LabelledClause], Displayed):
 def annotate(network: "Network", text: str, mode: str | None = None, name: str = "text") -> Annotation:
     _check(network, text, mode)
     prose, left_out = _without_licence(text)
+    if language := foreign_language(prose):
+        raise NotEnglish(f"{name}: its language seems to be {language!r}, and relations are found only in English")
     if left_out:
         log.warning("%s: left out %s", name, describe_left_out(left_out))
     parse, linker = parse_text(prose), bundled.linker_for(network.encoder_)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from pgm_narr.core.errors import InputError, unknown
+from pgm_narr.core.errors import InputError
 from pgm_narr.io.files import PathLike, expand
 from pgm_narr.relations import schemes
 from pgm_narr.relations.documents import Document
@@ -27,8 +27,7 @@ def read(
     `scheme="sdrt"` maps the labels to SDRT's relations, and `"sdrt8"` to the paper's eight; without it they are the
     file's own. A table's further columns become nodes if they are named under `features`; `ignore` leaves columns out.
     """
-    if scheme not in (None, *schemes.SCHEMES):
-        raise unknown("scheme", scheme, schemes.SCHEMES)
+    schemes.check_scheme(scheme)
     features, ignore = ([names] if isinstance(names, str) else names for names in (features, ignore))
     documents = (each for file in files_of(path) for each in _read_file(file, scheme, features, ignore))
     return list(in_one_form(documents, {}))

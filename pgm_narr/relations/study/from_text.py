@@ -1,5 +1,6 @@
 """Score `annotate`: a corpus's text goes in as plain text, and the clauses and relations that come out are checked."""
 
+from collections.abc import Collection
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -18,7 +19,14 @@ from pgm_narr.relations.network import Network
 from pgm_narr.relations.study.tasks import ScoreTables
 
 
-def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: str | None = None) -> ScoreTables:
+def evaluate_text(
+    network: Network,
+    path: PathLike,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    features: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> ScoreTables:
     """Gold boundaries are the segment marks of a `.rels` file's `.conllu` or, where there are none, the clauses'."""
     beside = parses_of(path)
     marks = (
@@ -27,7 +35,9 @@ def evaluate_text(network: Network, path: PathLike, jobs: int = 1, scheduler: st
         else {}
     )
     documents = [
-        document for document in read(path, network.scheme_) if document.parse and any(known_relations(document))
+        document
+        for document in read(path, network.scheme_, features, ignore)
+        if document.parse and any(known_relations(document))
     ]
     if not documents:
         raise InputError(f"{path}: no document has text and a known relation to score against")

@@ -19,7 +19,7 @@ from pgm_narr.relations.classifiers import resolve_encoder
 from pgm_narr.relations.documents import Document, as_documents, by_document, known_relations
 from pgm_narr.relations.features.inputs import with_plainer_copies
 from pgm_narr.relations.features.nodes import PAPER_NODES, node_values
-from pgm_narr.relations.network import Network
+from pgm_narr.relations.network import Network, check_labels
 from pgm_narr.relations.structures import Columns
 from pgm_narr.relations.study.baselines import BASELINES, GIVEN, bayes
 
@@ -87,9 +87,7 @@ def evaluate(
 def evaluate_fitted(network: Network, documents: Iterable[Document]) -> ScoreTables:
     """Score a fitted network as it is."""
     documents = network.linked(_labelled(documents))
-    gold = {relation for document in documents for relation in known_relations(document) if relation}
-    if gold.isdisjoint(network.labels_):
-        raise InputError("none of these documents' labels is one of the model's; read them with the model's scheme")
+    check_labels(network, map(known_relations, documents))
     tasks = _tasks(network, documents, network.labels_)
     return _report(tasks, documents, _split(documents, _posterior_answers(tasks, documents, network, WHOLE)))
 

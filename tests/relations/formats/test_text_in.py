@@ -339,3 +339,8 @@ def test_classical_rst_s_names_have_counterparts(read, caplog):
 def test_only_gum_s_names_give_a_table_its_modes(read):
     documents = read("t.csv", TABLE.replace("mill,", "interview_anna_2019,").replace("inn,", "GUM_news_inn,"))
     assert [document.mode for document in documents] == [None, "report"]
+
+
+def test_labels_of_another_scheme_are_not_scored(read):
+    with pytest.raises(pn.InputError, match="the model's scheme"):
+        Network.pretrained("fast").score(read("t.rs3", TREE))
