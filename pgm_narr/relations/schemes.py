@@ -152,13 +152,13 @@ def apply_scheme(documents: Sequence[Document], scheme: str, rst: bool) -> None:
                 kept.append(replace(link, relation=relation, direction=None))
         document.links, document.scheme = nearest_partners(kept), scheme
     if documents and scheme != "sdrt8":  # which is known to drop half of a text's links
-        report_dropped(documents[0].source, dropped)
+        report_dropped(documents[0].source, dropped, scheme)
 
 
-def report_dropped(source: str, dropped: Counter[str | None]) -> None:
+def report_dropped(source: str, dropped: Counter[str | None], scheme: str | None) -> None:
     if dropped:
         names = ", ".join(f"{name} ({count})" for name, count in dropped.most_common(10))
-        log.warning("%s: left out links that have no counterpart in the scheme: %s", source, names)
+        log.warning("%s: left out links that have no counterpart in %s: %s", source, scheme, names)
 
 
 def _key(label: str) -> str:

@@ -16,9 +16,17 @@ from pgm_narr.relations.formats.cuts import Cut, parse_cuts
 TEXT = ("text", "clause text")
 _ROLES = ("partner", "partner text", "resumes", "paragraph", "speaker", "file")
 _NUMBER = ("clause", "id", "number", "clause id", "clause number")
-_RESULTS = ("file", "granularity", "probability", "runners up", "evidence", "predicted")  # `tag` writes these anew
+_RESULTS = (
+    "file",
+    "line",
+    "granularity",
+    "probability",
+    "runners up",
+    "evidence",
+    "predicted",
+)  # `tag` redoes these
 _WRITTEN = (*_RESULTS, "document", "clause", "text", "relation", "gold", "partner", "partner text", "resumes")
-_OF_OUR_OUTPUT = (*_RESULTS, "start", "end", "line")
+_OF_OUR_OUTPUT = (*_RESULTS, "start", "end")
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:[.,](\d{1,9}))?([a-z]?)")  # 2, c2, 2.5 or 2a
 _WHOLE = re.compile(r"\d{1,9}(\.0+)?|\d(\.\d{1,9})?E\+0\d")
 log = logging.getLogger(__name__)
@@ -47,7 +55,7 @@ def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
 
 
 def kept_cells(table: Sheet, used: Mapping[str, str | None]) -> list[dict[str, Any]]:
-    """Each row without `tag`'s earlier results. A column in use gets our name for it, and no other takes one of ours."""
+    """Each row without `tag`'s earlier results. A column in use gets our name, and no other takes one of ours."""
     ours = {column: name.replace("partner text", "partner_text") for name, column in used.items()}
     stale = _RESULTS if table.find("runners up") else ()
     names = {
@@ -84,7 +92,7 @@ def clause_documents(
     dropped = Counter(
         own["relation"] for own, link in zip(kept, links, strict=True) if link.relation == schemes.DROPPED
     )
-    schemes.report_dropped(table.source, dropped)
+    schemes.report_dropped(table.source, dropped, scheme)
     return documents
 
 

@@ -191,7 +191,7 @@ def test_a_label_is_read_with_its_own_corpus_s_arrow(tmp_path, row, eight, every
 @pytest.mark.parametrize("label", ["cause-result", "elaboration-additional-e", "consequence-s", "explanation-arg"])
 def test_another_corpus_s_label_is_no_slip(tmp_path, caplog, label):
     assert read_rows(tmp_path, f"d 1-3 4-8 1<2 {label} _", scheme="sdrt")[0].links == []
-    assert f"no counterpart in SDRT: {label} (1)" in caplog.text
+    assert f"no counterpart in sdrt: {label} (1)" in caplog.text
 
 
 def test_a_row_is_masked_by_its_own_text_whatever_the_parses_show(tmp_path):
