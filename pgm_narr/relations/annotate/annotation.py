@@ -83,7 +83,7 @@ def annotate(network: "Network", text: str, mode: str | None = None, name: str =
     _check(network, text, mode)
     prose, left_out = _without_licence(text)
     if language := foreign_language(prose):
-        raise NotEnglish(f"{name}: its language seems to be {language!r}, and relations are found only in English")
+        raise NotEnglish(f"the text's language seems to be {language!r}, and relations are found only in English")
     if left_out:
         log.warning("%s: left out %s", name, describe_left_out(left_out))
     parse, linker = parse_text(prose), bundled.linker_for(network.encoder_)

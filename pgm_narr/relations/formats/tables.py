@@ -68,7 +68,9 @@ def _prefer_gold(table: Sheet, gold: str) -> None:
     guesses = table.columns.get(labelled, [""] * len(table))
     table.columns[labelled] = [own or guess for own, guess in zip(_filled(table, gold), guesses, strict=True)]
     if any(guess and guess != label for guess, label in zip(guesses, table.columns[labelled], strict=True)):
-        log.warning("%s: where %r has a label, it is read and %r is not; else ignore it", table.source, gold, labelled)
+        log.warning(
+            "%s: the labels in %r are read; to read %r, name the other under `ignore`", table.source, gold, labelled
+        )
     del table.columns[gold]
 
 
