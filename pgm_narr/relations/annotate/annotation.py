@@ -85,7 +85,7 @@ def annotate(network: "Network", text: str, mode: str | None = None, name: str =
     if language := foreign_language(prose):
         raise NotEnglish(f"the text's language seems to be {language!r}, and relations are found only in English")
     if left_out:
-        log.warning("%s: left out %s", name, describe_left_out(left_out))
+        log.warning("%s: left out %s", name, describe_left_out(left_out, text))
     parse, linker = parse_text(prose), bundled.linker_for(network.encoder_)
     words = linker.word_vectors(parse)
     pieces = linker.splitter_.split(parse, words, _CUT_THRESHOLD)

@@ -16,15 +16,8 @@ from pgm_narr.relations.formats.cuts import Cut, parse_cuts
 TEXT = ("text", "clause text")
 _ROLES = ("partner", "partner text", "resumes", "paragraph", "speaker", "file")
 _NUMBER = ("clause", "id", "number", "clause id", "clause number")
-_RESULTS = (
-    "file",
-    "line",
-    "granularity",
-    "probability",
-    "runners up",
-    "evidence",
-    "predicted",
-)  # `tag` redoes these
+# `tag` redoes these.
+_RESULTS = ("file", "line", "granularity", "probability", "runners up", "evidence", "predicted")
 _WRITTEN = (*_RESULTS, "document", "clause", "text", "relation", "gold", "partner", "partner text", "resumes")
 _OF_OUR_OUTPUT = (*_RESULTS, "start", "end")
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:[.,](\d{1,9}))?([a-z]?)")  # 2, c2, 2.5 or 2a
