@@ -1,13 +1,15 @@
 """Whether an English model can read a text."""
 
+import re
 from functools import cache
 from typing import Any
 
 from pgm_narr.core.errors import InputError, MissingDependency
 from pgm_narr.text.hub import NEEDS_TEXT_EXTRA
 
-_SAMPLE = 1500  # characters
-_LEAD = 25.0  # in log likelihood; on a sentence or two, English loses by less to its names alone
+_SAMPLES, _SAMPLE = 5, 300  # how many, and their characters
+_QUOTATION = re.compile('["“][^"“”]*["”]')
+_LEAD = 25.0  # in log likelihood; on a sentence or two, slang and dialect lose by less
 
 
 class NotEnglish(InputError):
@@ -23,14 +25,27 @@ def require_english(text: str, place: str) -> None:
 
 
 def foreign_language(text: str) -> str | None:
-    """The ISO code of the text's language, if that is clearly not English."""
-    middle = max((len(text) - _SAMPLE) // 2, 0)
-    sample = text[middle : middle + _SAMPLE]
+    """The ISO code of the text's language, if most samples from across it are clearly not English."""
+    text = " ".join(text.split())
+    count = min(len(text) // _SAMPLE + 1, _SAMPLES)
+    samples = (text[len(text) * n // count : len(text) * (n + 1) // count][:_SAMPLE] for n in range(count))
+    found = list(filter(None, map(_language_of, samples)))
+    return max(found, key=found.count) if 2 * len(found) > count else None
+
+
+def _language_of(sample: str) -> str | None:
     if len(set(sample.split())) < 4 and sample.isascii():
         return None
+    leads = _leads(sample)
+    best = max(leads, key=leads.__getitem__)
+    # English is often foreign in its names and quotations, so the other words must agree.
+    rest = " ".join(word for word in _QUOTATION.sub(" ", sample).split() if not word.istitle())
+    return best if leads[best] > _LEAD and (not any(map(str.isalpha, rest)) or _leads(rest)[best] > 0) else None
+
+
+def _leads(sample: str) -> dict[str, float]:
     scores = dict(_identifier().rank(sample.encode(errors="ignore")))
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] - scores["en"] > _LEAD else None
+    return {language: score - scores["en"] for language, score in scores.items()}
 
 
 @cache
