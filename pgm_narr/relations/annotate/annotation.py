@@ -13,9 +13,9 @@ from pgm_narr.relations.annotate.partners import choose
 from pgm_narr.relations.documents import Document, Link, Unit, join_resumed
 from pgm_narr.relations.evidence import CONTEXT
 from pgm_narr.relations.features.inputs import part_vectors
+from pgm_narr.relations.formats.cuts import check_english
 from pgm_narr.text.books import describe_left_out
 from pgm_narr.text.books.gutenberg import split_books
-from pgm_narr.text.language import NotEnglish, foreign_language
 from pgm_narr.text.parsing.clauses import Piece
 from pgm_narr.text.parsing.dependencies import parse_text
 from pgm_narr.text.parsing.tuning import identity
@@ -82,8 +82,7 @@ class Annotation(list[LabelledClause], Displayed):
 def annotate(network: "Network", text: str, mode: str | None = None, name: str = "text") -> Annotation:
     _check(network, text, mode)
     prose, left_out = _without_licence(text)
-    if language := foreign_language(prose):
-        raise NotEnglish(f"the text's language seems to be {language!r}, and relations are found only in English")
+    check_english(prose, name)
     if left_out:
         log.warning("%s: left out %s", name, describe_left_out(left_out, text))
     parse, linker = parse_text(prose), bundled.linker_for(network.encoder_)

@@ -100,7 +100,7 @@ def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> D
     numbers = _numbers(rows)
     cuts = _cuts(rows, numbers)
     place_of = {number: place for place, number in enumerate(cuts)}
-    parse, pieces = parse_cuts(list(cuts.values()))
+    parse, pieces = parse_cuts(list(cuts.values()), f"{source}, document {name!r}")
     found, resumed = [], {}
     for row, number in zip(rows, numbers, strict=True):
         own, partner = place_of[number], _partner(row, number, place_of)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.relations.documents import Unit
+from pgm_narr.text.language import NotEnglish, foreign_language
 from pgm_narr.text.parsing.dependencies import Token, closed_up, parse_tokens, tokenize
 from pgm_narr.text.parsing.words import Parse
 from pgm_narr.text.sentences import read_sentences
@@ -20,8 +21,14 @@ class Cut(NamedTuple):
     speaker: str | None = None
 
 
-def parse_cuts(cuts: Sequence[Cut]) -> tuple[Parse, list[Unit]]:
+def check_english(text: str, place: str) -> None:
+    if language := foreign_language(text):
+        raise NotEnglish(f"{place}: its language seems to be {language!r}, and relations are found only in English")
+
+
+def parse_cuts(cuts: Sequence[Cut], place: str) -> tuple[Parse, list[Unit]]:
     """The parse of the cuts end to end, and each one's words."""
+    check_english(" ".join(cut.text for cut in cuts), place)
     paragraphs, sentences, units = [], [], []
     offset = count = 0
     for number, ((_, speaker), members) in enumerate(groupby(cuts, lambda cut: cut[1:])):

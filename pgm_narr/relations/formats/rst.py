@@ -60,7 +60,7 @@ def _document(name: str, segments: list[Dependency], source: str, joins_parts: b
     for segment in segments:
         paragraph += segment.opens_paragraph
         cuts.append(Cut(segment.text, paragraph))
-    parse, units = parse_cuts(cuts)
+    parse, units = parse_cuts(cuts, f"{source}, document {name!r}")
     arcs = [
         (number, head, label)
         for number, each in enumerate(segments)

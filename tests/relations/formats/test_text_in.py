@@ -344,3 +344,9 @@ def test_only_gum_s_names_give_a_table_its_modes(read):
 def test_labels_of_another_scheme_are_not_scored(read):
     with pytest.raises(pn.InputError, match="the model's scheme"):
         Network.pretrained("fast").score(read("t.rs3", TREE))
+
+
+@pytest.mark.parametrize(("name", "form"), [("t.csv", "text\n{}"), ("t.rs3", '<segment id="1">{}</segment>')])
+def test_cuts_in_another_language_are_refused(read, name, form):
+    with pytest.raises(pn.InputError, match=f"{name}, document 't'.*'de'"):
+        read(name, form.format("Die Brücke wurde gesperrt und der Fluss war gestiegen."))
