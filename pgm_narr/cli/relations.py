@@ -64,10 +64,10 @@ IgnoreOption = Annotated[str, typer.Option(help="A table's columns to leave out,
 
 _ORDER = (
     "file document line paragraph clause start end partner resumes relation granularity predicted probability "
-    "runners_up gold evidence partner_text text"
+    "runners_up gold direction evidence partner_text text"
 )
-_OF_LINKS = ("line", "predicted", "gold", "partner_text")
-_NOT_ON_SCREEN = ("paragraph", "start", "end", "resumes", "runners_up", "partner_text")
+_OF_LINKS = ("line", "predicted", "gold", "direction", "partner_text")
+_NOT_ON_SCREEN = ("paragraph", "start", "end", "resumes", "runners_up", "direction", "partner_text")
 
 
 @app.callback(invoke_without_command=True)

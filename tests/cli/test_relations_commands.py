@@ -199,3 +199,38 @@ def test_what_tag_cannot_do_is_refused(command, tmp_path):
     ):
         assert message in command("relations", "tag", text, "-m", model, *options).errors[0]
     assert "paper]" not in command("relations", "tag", "--help").out
+
+
+def tagged(command, path, name, *options):
+    """The table that `tag` writes, and its rows."""
+    out = path.with_name(name)
+    assert command("relations", "tag", path, "--preset", "fast", "-o", out, *options).status == 0
+    return out, list(csv.DictReader(out.read_text().splitlines()))
+
+
+def labelled(path, scheme=None):
+    (document,) = read(path, scheme)
+    return sorted((link.first, link.second, link.relation, link.direction) for link in document.links if link.relation)
+
+
+def write_tree(path, *rows):
+    path.write_text(
+        "".join(f"{n}\t{text}\t0\t_\t_\t_\t{head}\t{label}\n" for n, (text, head, label) in enumerate(rows, 1))
+    )
+    return path
+
+
+@pytest.mark.parametrize("label", ["cause", "condition", "result", "causal-cause"])
+def test_a_tree_s_table_keeps_its_directions(command, tmp_path, label):
+    tree = write_tree(tmp_path / "t.rsd", ("It froze ,", 2, label), ("we left .", 0, "ROOT"), ("We ate .", 2, label))
+    table, _ = tagged(command, tree, "t.csv")
+    again, _ = tagged(command, table, "again.csv")
+    for scheme in (None, "sdrt"):
+        assert labelled(table, scheme) == labelled(again, scheme) == labelled(tree, scheme)
+
+
+def test_a_name_whose_arrow_depends_on_the_corpus_is_refused(command, tmp_path):
+    pairs = tmp_path / "t.rels"
+    write(read(write_tree(tmp_path / "t.rsd", ("It froze ,", 2, "result"), ("we left .", 0, "ROOT"))), pairs)
+    table, _ = tagged(command, pairs, "t.csv")
+    assert "opposite ways" in command("relations", "train", table, "--scheme", "sdrt", "-o", tmp_path / "m.pgm").err

@@ -38,6 +38,7 @@ def _records(document: Document, links: Iterable[tuple[Link, Verdict]]) -> list[
         | {"clause": number_of.get(link.second), "partner": number_of.get(link.first)}
         | verdict._asdict()
         | {"gold": link.relation, "partner_text": document.text(link.first), "text": document.text(link.second)}
+        | ({"direction": link.direction} if link.direction else {})
         | {"paragraph": words[link.second[0]].paragraph if link.second else None}
         for link, verdict in links
     ]

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pgm_narr.core.errors import InputError, unknown
 from pgm_narr.io import tables
@@ -47,11 +46,13 @@ def read_rows(
     if not nodes and not roles:
         raise InputError(f"{table.source}: no column `text`, and none of features such as {', '.join(NODES[:6])}")
 
-    values = {node: _values(table, column, node) for node, column in nodes.items()}
-    relations = _relations(table, labelled, scheme, values.get("direction")) if labelled else [None] * len(table)
-    granularities = _granularities(table, grouped) if grouped else [None] * len(table)
+    values = {node: _values(table, column, node) for node, column in nodes.items() if not roles or node != "direction"}
+    directions, blank = _directions(table, nodes.get("direction"), bool(roles)), [None] * len(table)
+    relations = _relations(table, labelled, scheme, directions, bool(roles)) if labelled else blank
+    granularities = _granularities(table, grouped) if grouped else blank
+    arrows = directions if roles and not scheme else blank  # under a scheme they would give the label away
     links = [
-        Link((), (), relations[row], None, {node: values[node][row] for node in values}, granularities[row], line=line)
+        Link((), (), relations[row], arrows[row], {n: values[n][row] for n in values}, granularities[row], line=line)
         for row, line in enumerate(table.rows)
     ]
     if roles:
@@ -130,22 +131,39 @@ def _values(table: Sheet, column: str, node: str) -> list[Hashable]:
     return [cell and fold(cell) for cell in _filled(table, column)]
 
 
-def _relations(table: Sheet, column: str, scheme: str | None, directions: list[Any] | None) -> list[str | None]:
+def _directions(table: Sheet, column: str | None, has_text: bool) -> list[str | None]:
+    cells = _filled(table, column) if column else [None] * len(table)
+    for row, cell in enumerate(cells):
+        if has_text and cell and cell not in schemes.DIRECTIONS:
+            raise unknown("direction", cell, schemes.DIRECTIONS, table.place(row))
+    return cells
+
+
+def _relations(
+    table: Sheet, column: str, scheme: str | None, directions: list[str | None], has_text: bool
+) -> list[str | None]:
     """One spelling for each label. Beside SDRT's relations, a name that is nearly one of them is a slip."""
     cells = _filled(table, column)
     spelling = {name.lower(): name for name in (schemes.START, schemes.SAME_UNIT)}
     known = [cell for cell in cells if cell and cell.lower() not in spelling]
-    are_ours = 2 * sum(cell.upper() in schemes.GRANULARITY for cell in known) > len(known)
+    # With an arrow, `result` is RST's name and not SDRT's, unless it is in capitals.
+    has_arrows = has_text and any(directions)
+    are_ours = 2 * sum((cell if has_arrows else cell.upper()) in schemes.GRANULARITY for cell in known) > len(known)
+    is_of_rels = table.find("partner text") and schemes.START not in cells
     found: list[str | None] = []
-    for row, cell in enumerate(cells):
+    for row, (cell, direction) in enumerate(zip(cells, directions, strict=True)):
         mapped = None
         if cell and cell.upper() not in (schemes.START, schemes.SAME_UNIT) and (scheme or are_ours):
-            place = table.place(row, column)
-            # Such a name as `cause` says what the row's own clause is.
-            direction = ((directions and directions[row]) or "1<2") if schemes.is_classical(cell) else None
-            mapped = schemes.counterpart(cell, direction, scheme or "sdrt", place)
+            place, is_shared = table.place(row, column), cell.upper() in schemes.GRANULARITY
+            if scheme and is_of_rels and is_shared and direction and not cell.isupper():
+                raise InputError(f"{place}: RST and STAC point {cell!r} opposite ways; tag the .rels with the scheme")
+            if schemes.is_classical(cell):
+                direction = direction or "1<2"  # such a name as `cause` says what the row's own clause is
+            elif is_shared and not (scheme and has_text):
+                direction = None
+            mapped = schemes.counterpart(cell, direction, scheme or "sdrt", place, rst=bool(direction))
             if scheme and mapped is None:
-                raise InputError(f"{place}: {cell!r} maps by a direction, which a table lacks")
+                raise InputError(f"{place}: {cell!r} maps by a direction, and the row has no `direction`")
         is_ours = mapped is not None and (scheme or mapped == str(cell).upper())
         found.append(mapped if is_ours else cell and spelling.setdefault(cell.lower(), cell))
     return found
