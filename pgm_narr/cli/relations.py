@@ -125,7 +125,7 @@ def tag(
         chosen = "html" if wants_page(format, output) else str(format or tables.format_of(output))
     network = _fitted(model, preset, scheme)
     check_scheme(scheme, network.labels_)
-    read = Reader(scheme, own_nodes(network), _names(ignore))
+    read = Reader(scheme, own_nodes(network), _names(ignore), network.labels_)
     piped = [read.plain(Path("stdin"), read_stdin())] if STDIN in files else []
     labeller = Labeller(network, mode, "given" if use_granularity else None)
 

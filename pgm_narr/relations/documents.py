@@ -40,7 +40,8 @@ class Document:
     source: str = ""
     word_numbers: list[int] | None = None  # as its file counts the words, where that is not 1, 2, 3 and so on
     clause_numbers: list[int | str] | None = None  # what its table calls the units
-    rows: dict[int, dict[str, Any]] = field(default_factory=dict)  # a table of clauses' cells, by line and column
+    rows: dict[int, dict[str, Any]] = field(default_factory=dict)  # its table's cells, by line and column
+    has_other_labels: bool = False  # than the model that tags its table, whose guesses must not mix with them
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False)  # so that folds extract its features once
 
     @property

@@ -162,12 +162,12 @@ def test_a_table_keeps_its_labels_numbers_and_columns_on_the_way_to_train(comman
         ("c1", "A", "check", "START"),
         ("c2", "A", "", "aside"),
         ("c3", "A", "", ""),
-        ("c4", "B", "sure", "EXPLANATION"),
+        ("c4", "B", "sure", ""),
     ]
-    assert (rows[1]["predicted"], rows[3]["partner"]) == ("ELABORATION", "c1")
+    assert (rows[1]["predicted"], rows[3]["predicted"], rows[3]["partner"]) == ("ELABORATION", "EXPLANATION", "c1")
     assert command("relations", "tag", out, "--preset", "fast", "--ignore", "voice", "-o", again).status == 0
     assert command("relations", "tag", table, "--preset", "fast", "-o", tmp_path / "t.rsd").status == 0
-    assert read(again)[0].relations == read(tmp_path / "t.rsd")[0].relations == ["aside", "EXPLANATION"]
+    assert read(again)[0].relations == read(tmp_path / "t.rsd")[0].relations == ["aside", None]
     assert "voice" in command("relations", "train", again, "--features", "voice", "--preset", "fast", "-o", model).err
 
 
@@ -234,3 +234,17 @@ def test_a_name_whose_arrow_depends_on_the_corpus_is_refused(command, tmp_path):
     write(read(write_tree(tmp_path / "t.rsd", ("It froze ,", 2, "result"), ("we left .", 0, "ROOT"))), pairs)
     table, _ = tagged(command, pairs, "t.csv")
     assert "opposite ways" in command("relations", "train", table, "--scheme", "sdrt", "-o", tmp_path / "m.pgm").err
+
+
+@pytest.mark.parametrize(("label", "filled"), [("why", ""), ("Flashback", "EXPLANATION")])
+def test_guesses_fill_gaps_only_among_the_model_s_labels(command, tmp_path, label, filled):
+    table = tmp_path / "t.csv"
+    table.write_text(f"doc,text,relation\na,Max fell.,\na,He had run.,{label}\nb,We left,\nb,because it rained.,\n")
+    _, rows = tagged(command, table, "out.csv")
+    assert [row["relation"] for row in rows] == ["START", label, "START", filled]
+    assert rows[3]["predicted"] == ("" if filled else "EXPLANATION")
+
+
+def test_a_partly_labelled_tree_s_table_has_only_its_labels(command, tmp_path):
+    tree = write_tree(tmp_path / "t.rsd", ("We left .", 0, "ROOT"), ("It froze .", 1, "why"), ("We ate .", 1, "_"))
+    assert read(tagged(command, tree, "t.csv")[0])[0].relations == ["why", None]

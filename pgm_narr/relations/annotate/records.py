@@ -1,5 +1,6 @@
 """Predictions as plain records, for DataFrames and the command line."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,8 @@ from pgm_narr.text.documents import read_text
 
 if TYPE_CHECKING:
     from pgm_narr.relations.network import Known, Network
+
+log = logging.getLogger(__name__)
 
 
 def link_records(
@@ -64,8 +67,8 @@ def _as_rows(document: Document, records: list[dict[str, Any]]) -> Iterator[dict
         given = found.get("gold") if line in of_line else row.get("relation")
         filled = {name: found.get(name) for name in (*Verdict._fields, "partner_text")}
         filled |= {"partner": found.get("partner", row["partner"]), "predicted": None}
-        if given:
-            filled |= {"relation": row["relation"], "granularity": schemes.GRANULARITY.get(given)}
+        if given or (document.has_other_labels and line in of_line):
+            filled |= {"relation": row["relation"], "granularity": schemes.GRANULARITY.get(given or "")}
             filled["predicted"] = found["relation"] if line in of_line else None
         filled["granularity"] = row.get("granularity") or filled["granularity"]
         yield {"line": line} | row | filled | {"document": document.id}
@@ -88,6 +91,7 @@ class Reader:
     scheme: str | None
     features: Sequence[str]
     ignore: Sequence[str]
+    labels: Sequence[str]  # the model's
     _names: Counter[str] = field(default_factory=Counter)
     _seen: dict[int, Path] = field(default_factory=dict)
 
@@ -98,8 +102,20 @@ class Reader:
         if is_plain(path):
             yield self.plain(path, read_text(path))
             return
-        for each in reading.in_one_form(reading.read(path, self.scheme, self.features, self.ignore), self._seen):
+        documents = reading.read(path, self.scheme, self.features, self.ignore)
+        known = {str(label).upper() for label in self.labels}
+        known |= {
+            "",
+            schemes.START,
+            schemes.SAME_UNIT,
+            *(schemes.GRANULARITY if known <= {*schemes.GRANULARITY} else ()),
+        }
+        rows = (row for each in documents if each.parse for row in each.rows.values())
+        if others := {str(row.get("relation") or "").upper() for row in rows} - known:
+            log.warning("%s: the model lacks %r, so its answers are only in `predicted`", path, min(others).lower())
+        for each in reading.in_one_form(documents, self._seen):
             each.id = unique_name(each.id, self._names) if each.parse else each.id
+            each.has_other_labels = bool(others)
             yield each
 
 
@@ -150,7 +166,8 @@ class CorpusLines:
         for given, each in zip(read, labeller.network.labelled(read, labeller.granularity), strict=True):
             if given.rows:  # a table keeps its labels
                 pairs = zip(each.links, given.relations, strict=True)
-                each.links = [replace(link, relation=own or link.relation) for link, own in pairs]
+                fills = given.scheme or not given.has_other_labels
+                each.links = [link if fills and not own else replace(link, relation=own) for link, own in pairs]
             documents.append(each)
         named = self.named or any(each.id != Path(each.source).stem for each in read)
         return [{"lines": written(each, self.format, named)} for each in documents]

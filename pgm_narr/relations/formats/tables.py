@@ -66,8 +66,12 @@ def read_rows(
 def _prefer_gold(table: Sheet, gold: str) -> None:
     """In what `tag` writes of a corpus, `relation` is the model's guess and `gold` the corpus's own label."""
     labelled = table.find(*_RELATION) or "relation"
-    guesses = table.columns.get(labelled, [""] * len(table))
-    table.columns[labelled] = [own or guess for own, guess in zip(_filled(table, gold), guesses, strict=True)]
+    guesses, labels = table.columns.get(labelled, [""] * len(table)), _filled(table, gold)
+    # SDRT's names fill no gaps among other labels.
+    barred = schemes.GRANULARITY if {*labels} - {None, *schemes.GRANULARITY} else ()
+    table.columns[labelled] = [
+        own or ("" if guess in barred else guess) for own, guess in zip(labels, guesses, strict=True)
+    ]
     if any(guess and guess != label for guess, label in zip(guesses, table.columns[labelled], strict=True)):
         log.warning(
             "%s: the labels in %r are read; to read %r, name the other under `ignore`", table.source, gold, labelled
