@@ -160,8 +160,9 @@ def _cuts(rows: Sequence[_Row], numbers: list[str]) -> dict[str, Cut]:
             raise InputError(
                 f"{row.place}: a second clause with the number {number!r:.30} (types go under `clause_type`)"
             )
+    is_whole = any(row.link.relation == schemes.START for row in rows)  # a `.rels` file's table has only the links
     for row in rows:
-        if row.cells["partner"] and row.cells["partner text"]:
+        if row.cells["partner"] and row.cells["partner text"] and not is_whole:
             cuts.setdefault(row.cells["partner"], Cut(row.cells["partner text"]))
     paragraph = None  # it need be named only where it begins
     for number in _in_order(list(cuts)):

@@ -350,3 +350,9 @@ def test_labels_of_another_scheme_are_not_scored(read):
 def test_cuts_in_another_language_are_refused(read, name, form):
     with pytest.raises(pn.InputError, match=f"{name}, document 't'.*'de'"):
         read(name, form.format("Die Brücke wurde gesperrt und der Fluss war gestiegen."))
+
+
+def test_a_deleted_row_does_not_come_back_from_partner_text(read):
+    table = "clause,partner,relation,partner_text,text\n1,,START,,We left. We ate.\n3,2,NARRATION,We ate.,We slept.\n"
+    with pytest.raises(pn.InputError, match="line 3: unknown partner '2'"):
+        read("t.csv", table)
