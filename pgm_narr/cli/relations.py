@@ -63,10 +63,10 @@ FeaturesOption = Annotated[str, typer.Option(help="A table's further columns to 
 IgnoreOption = Annotated[str, typer.Option(help="A table's columns to leave out, separated by commas.")]
 
 _ORDER = (
-    "file document line paragraph clause start end partner resumes relation granularity predicted probability "
-    "runners_up gold direction evidence partner_text text"
+    "file document line paragraph clause id number start end partner resumes relation granularity predicted "
+    "probability runners_up gold direction evidence partner_text text"
 )
-_OF_LINKS = ("line", "predicted", "gold", "direction", "partner_text")
+_OF_LINKS = ("line", "id", "number", "predicted", "gold", "direction", "partner_text")
 _NOT_ON_SCREEN = ("paragraph", "start", "end", "resumes", "runners_up", "direction", "partner_text")
 
 

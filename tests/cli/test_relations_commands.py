@@ -158,7 +158,7 @@ def test_a_table_keeps_its_labels_numbers_and_columns_on_the_way_to_train(comman
     table.write_text(OWN)
     assert "kept as notes" in command("relations", "tag", table, "--preset", "fast", "-o", out).err
     rows = list(csv.DictReader(out.read_text().splitlines()))
-    assert [(row["clause"], row["speaker"], row["own Evidence"], row["relation"]) for row in rows] == [
+    assert [(row["id"], row["speaker"], row["own Evidence"], row["relation"]) for row in rows] == [
         ("c1", "A", "check", "START"),
         ("c2", "A", "", "aside"),
         ("c3", "A", "", ""),
@@ -248,3 +248,11 @@ def test_guesses_fill_gaps_only_among_the_model_s_labels(command, tmp_path, labe
 def test_a_partly_labelled_tree_s_table_has_only_its_labels(command, tmp_path):
     tree = write_tree(tmp_path / "t.rsd", ("We left .", 0, "ROOT"), ("It froze .", 1, "why"), ("We ate .", 1, "_"))
     assert read(tagged(command, tree, "t.csv")[0])[0].relations == ["why", None]
+
+
+def test_an_id_names_a_row_and_never_moves_it(command, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("id,text,partner\n907,Max fell,\n312,because he ran.,907\n455,He cried.,\n")
+    out, rows = tagged(command, table, "out.csv")
+    assert [row["partner"] for row in rows[:2]] == ["", "907"]
+    assert read(table)[0].parse.text == read(out)[0].parse.text == "Max fell because he ran. He cried."

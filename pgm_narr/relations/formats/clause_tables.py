@@ -15,7 +15,7 @@ from pgm_narr.relations.formats.cuts import Cut, parse_cuts
 
 TEXT = ("text", "clause text")
 _ROLES = ("partner", "partner text", "resumes", "paragraph", "speaker", "file")
-_NUMBER = ("clause", "id", "number", "clause id", "clause number")
+_NUMBER, _NAME = ("clause", "clause id", "clause number"), ("id", "number")  # only a number orders the rows
 # `tag` redoes these.
 _RESULTS = ("file", "line", "granularity", "probability", "runners up", "evidence", "predicted")
 _WRITTEN = (*_RESULTS, "document", "clause", "text", "relation", "gold", "partner", "partner text", "resumes")
@@ -31,6 +31,10 @@ class _Row(NamedTuple):
     place: str
     kept: dict[str, Any]  # the cells as `tag` gives them back
 
+    @property
+    def is_named(self) -> bool:
+        return bool(self.cells["id"]) and not self.cells["clause"]
+
 
 def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
     """The columns that are about the text and no features of it; none if the table has no text."""
@@ -44,6 +48,7 @@ def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
     names = (*_ROLES, *(_OF_OUR_OUTPUT if table.find("runners up") else ()))
     roles = {role: table.find(role) for role in names if role not in map(fold, features)}
     roles["clause"] = table.find(*_NUMBER)
+    roles["id"] = table.find(*(name for name in _NAME if name not in map(fold, features)))
     return {role: column for role, column in roles.items() if column} | {"text": text}
 
 
@@ -74,14 +79,17 @@ def clause_documents(
         cells = defaultdict(str, {role: column[row] for role, column in columns.items()})
         if not cells["text"]:
             raise InputError(f"{table.place(row, roles['text'])}: empty; every row needs its clause's text")
-        for role in ("clause", "partner", "paragraph", "speaker"):
+        for role in ("clause", "id", "partner", "paragraph", "speaker"):
             cells[role] = _name(cells[role])
         rows_of[cells["file"], name].append(_Row(cells, link, table.place(row), kept[row]))
     is_repeated = len({name for _, name in rows_of}) < len(rows_of)
+    unread: list[str] = []
     documents = [
-        _document(f"{file}: {name}" if is_repeated else name, rows, scheme, table.source)
+        _document(f"{file}: {name}" if is_repeated else name, rows, scheme, table.source, unread)
         for (file, name), rows in rows_of.items()
     ]
+    if unread:
+        log.warning("%s: a first clause has no partner, so its label is not read (%d in all)", unread[0], len(unread))
     dropped = Counter(
         own["relation"] for own, link in zip(kept, links, strict=True) if link.relation == schemes.DROPPED
     )
@@ -96,7 +104,8 @@ def _name(cell: str) -> str:
     return str(int(float(cell))) if _WHOLE.fullmatch(cell) and float(cell).is_integer() else cell
 
 
-def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> Document:
+def _document(name: str, rows: list[_Row], scheme: str | None, source: str, unread: list[str]) -> Document:
+    """`unread` gathers the places of labelled first clauses."""
     numbers = _numbers(rows)
     cuts = _cuts(rows, numbers)
     place_of = {number: place for place, number in enumerate(cuts)}
@@ -111,7 +120,7 @@ def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> D
         elif own and row.link.relation not in (schemes.START, schemes.DROPPED):
             found.append((row.link, own, partner))
         elif row.link.relation not in (None, schemes.START, schemes.DROPPED):
-            log.warning("%s: a first clause has no partner, so its %s is not read", row.place, row.link.relation)
+            unread.append(row.place)
     units = join_resumed(pieces, resumed)
     links = [
         replace(
@@ -126,7 +135,9 @@ def _document(name: str, rows: list[_Row], scheme: str | None, source: str) -> D
     document = Document(name, links, parse, schemes.gum_mode(name), sorted(set(units)), scheme, source)
     document.clause_numbers = [_typed(number) for number, place in place_of.items() if place not in resumed]
     document.rows = {
-        row.link.line: row.kept | {"clause": _typed(number), "partner": _typed(row.cells["partner"])}
+        row.link.line: row.kept
+        | ({} if row.is_named else {"clause": _typed(number)})
+        | {"partner": _typed(row.cells["partner"])}
         for row, number in sorted(zip(rows, numbers, strict=True), key=lambda pair: place_of[pair[1]])
     }
     return document
@@ -140,10 +151,11 @@ def _resumes(row: _Row) -> bool:
 
 def _numbers(rows: Sequence[_Row]) -> list[str]:
     """What the partners call each row. Without a column for it, the partners show whether they count from 0 or 1."""
-    if any(row.cells["clause"] for row in rows):
-        if bare := [row for row in rows if not row.cells["clause"]]:
-            raise InputError(f"{bare[0].place}: the clause has no number, and others have")
-        return [row.cells["clause"] for row in rows]
+    for role in ("clause", "id"):
+        if any(row.cells[role] for row in rows):
+            if bare := [row for row in rows if not row.cells[role]]:
+                raise InputError(f"{bare[0].place}: the clause has no number, and others have")
+            return [row.cells[role] for row in rows]
     partners = [row.cells["partner"] for row in rows]
     from_1 = any(partner == str(place) for place, partner in enumerate(partners) if place)
     if not from_1 and "0" not in partners[1:] and any(partner.isdecimal() for partner in partners[1:]):
@@ -157,15 +169,13 @@ def _cuts(rows: Sequence[_Row], numbers: list[str]) -> dict[str, Cut]:
     for row, number in zip(rows, numbers, strict=True):
         cut = Cut(row.cells["text"], row.cells["paragraph"] or None, row.cells["speaker"] or None)
         if cuts.setdefault(number, cut).text != cut.text:
-            raise InputError(
-                f"{row.place}: a second clause with the number {number!r:.30} (types go under `clause_type`)"
-            )
+            raise InputError(f"{row.place}: a second clause numbered {number!r:.30}; rename or `ignore` that column")
     is_whole = any(row.link.relation == schemes.START for row in rows)  # a `.rels` file's table has only the links
     for row in rows:
         if row.cells["partner"] and row.cells["partner text"] and not is_whole:
             cuts.setdefault(row.cells["partner"], Cut(row.cells["partner text"]))
     paragraph = None  # it need be named only where it begins
-    for number in _in_order(list(cuts)):
+    for number in list(cuts) if rows[0].is_named else _in_order(list(cuts)):
         paragraph = cuts[number].paragraph or paragraph
         cuts[number] = cuts.pop(number)._replace(paragraph=paragraph)
     return cuts

@@ -57,7 +57,15 @@ def read_rows(
     ]
     if roles:
         names = _document_names(table, named) if named else [Path(path).stem] * len(table)
-        used = {**roles, **nodes, "document": named, "relation": labelled, "granularity": grouped, "file": None}
+        used = {
+            **roles,
+            **nodes,
+            "document": named,
+            "relation": labelled,
+            "granularity": grouped,
+            "file": None,
+            "id": None,
+        }
         return clause_tables.clause_documents(table, roles, names, links, clause_tables.kept_cells(whole, used), scheme)
     names = _document_names(table, named) if named else [f"{table.unit} {number}" for number in table.rows]
     return _feature_documents(table.source, names, links, scheme)

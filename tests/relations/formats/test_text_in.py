@@ -356,3 +356,13 @@ def test_a_deleted_row_does_not_come_back_from_partner_text(read):
     table = "clause,partner,relation,partner_text,text\n1,,START,,We left. We ate.\n3,2,NARRATION,We ate.,We slept.\n"
     with pytest.raises(pn.InputError, match="line 3: unknown partner '2'"):
         read("t.csv", table)
+
+
+def test_number_may_be_a_feature(read):
+    (document,) = read("t.csv", "number,text\nsg,Max fell\npl,as they ran.\nsg,He cried.\n", features=["number"])
+    assert [link.features for link in document.links] == [{"number": "pl"}, {"number": "sg"}]
+
+
+def test_labelled_first_clauses_get_one_warning(read, caplog):
+    read("t.csv", "story,text,label\na,We left.,Action\nb,We ate.,Action\n")
+    assert caplog.text.count("first clause") == caplog.text.count("(2 in all)") == 1
