@@ -256,3 +256,13 @@ def test_an_id_names_a_row_and_never_moves_it(command, tmp_path):
     out, rows = tagged(command, table, "out.csv")
     assert [row["partner"] for row in rows[:2]] == ["", "907"]
     assert read(table)[0].parse.text == read(out)[0].parse.text == "Max fell because he ran. He cried."
+
+
+def test_a_table_s_own_columns_outlast_every_tagging(command, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("text,relation,granularity\nMax fell.,,\nJohn pushed him.,FLASHBACK,negative\n")
+    for name in ("a.csv", "b.csv"):
+        table, rows = tagged(command, table, name, "--ignore", "relation")
+    assert (rows[1]["own granularity"], rows[1]["own relation"]) == ("negative", "FLASHBACK")
+    assert rows[1]["own own relation"] == rows[1]["relation"]
+    assert read(table)[0].links[0].granularity == "negative"

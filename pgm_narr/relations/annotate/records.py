@@ -70,7 +70,6 @@ def _as_rows(document: Document, records: list[dict[str, Any]]) -> Iterator[dict
         if given or (document.has_other_labels and line in of_line):
             filled |= {"relation": row["relation"], "granularity": schemes.GRANULARITY.get(given or "")}
             filled["predicted"] = found["relation"] if line in of_line else None
-        filled["granularity"] = row.get("granularity") or filled["granularity"]
         yield {"line": line} | row | filled | {"document": document.id}
 
 

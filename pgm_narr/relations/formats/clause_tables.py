@@ -56,11 +56,11 @@ def kept_cells(table: Sheet, used: Mapping[str, str | None]) -> list[dict[str, A
     """Each row without `tag`'s earlier results. A column in use gets our name, and no other takes one of ours."""
     ours = {column: name.replace("partner text", "partner_text") for name, column in used.items()}
     stale = _RESULTS if table.find("runners up") else ()
-    names = {
-        column: ours.get(column, f"own {column}" if fold(column) in _WRITTEN else column)
-        for column in table.columns
-        if fold(column) not in stale
-    }
+    names, taken = {}, {*_WRITTEN, *map(fold, table.columns)}
+    for column in (each for each in table.columns if fold(each) not in stale):
+        names[column] = ours.get(column, column)
+        while column not in ours and fold(column) in _WRITTEN and fold(names[column]) in taken:
+            names[column] = f"own {names[column]}"
     rows = zip(*map(table.text, names), strict=True)
     return [dict(zip(names.values(), map(_typed, row), strict=True)) for row in rows]
 

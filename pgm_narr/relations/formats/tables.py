@@ -40,7 +40,11 @@ def read_rows(
     if roles and (gold := table.find("gold")) and "gold" not in map(fold, features):
         _prefer_gold(table, gold)
         whole.columns = {name: cells for name, cells in (whole.columns | table.columns).items() if name != gold}
-    named, labelled, grouped = table.find(*_DOCUMENT), table.find(*_RELATION), table.find("granularity")
+    named, labelled, grouped = (
+        table.find(*_DOCUMENT),
+        table.find(*_RELATION),
+        table.find("own granularity", "granularity"),
+    )
     _refuse_totals(table, named, labelled)
     nodes = _node_columns(table, features, [named, labelled, grouped, *roles.values()], bool(roles))
     if not nodes and not roles:
@@ -62,7 +66,6 @@ def read_rows(
             **nodes,
             "document": named,
             "relation": labelled,
-            "granularity": grouped,
             "file": None,
             "id": None,
         }
