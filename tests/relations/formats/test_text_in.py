@@ -366,3 +366,16 @@ def test_number_may_be_a_feature(read):
 def test_labelled_first_clauses_get_one_warning(read, caplog):
     read("t.csv", "story,text,label\na,We left.,Action\nb,We ate.,Action\n")
     assert caplog.text.count("first clause") == caplog.text.count("(2 in all)") == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "sentences"),
+    [
+        ("Max fell|John had pushed him|because he was cross|He cried", [0, 1, 1, 2]),
+        ('"When Max fell,"|John laughed', [0, 0]),
+        ("Mary said|John had left.", [0, 0]),
+    ],
+)
+def test_among_rows_without_stops_a_capital_begins_a_sentence(read, rows, sentences):
+    (document,) = read("t.csv", "text\n" + rows.replace("|", "\n"))
+    assert [document.parse.words[unit[0]].sentence for unit in document.units] == sentences
