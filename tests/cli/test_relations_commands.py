@@ -266,3 +266,12 @@ def test_a_table_s_own_columns_outlast_every_tagging(command, tmp_path):
     assert (rows[1]["own granularity"], rows[1]["own relation"]) == ("negative", "FLASHBACK")
     assert rows[1]["own own relation"] == rows[1]["relation"]
     assert read(table)[0].links[0].granularity == "negative"
+
+
+def test_a_tagged_table_of_features_is_trained_on(command, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text(feature_table())
+    out, rows = tagged(command, table, "out.csv")
+    assert {"relation", "granularity", "gold", "tense"} <= rows[0].keys() and "text" not in rows[0]
+    again, _ = tagged(command, out, "again.csv")
+    assert [each.links for each in read(again)] == [each.links for each in read(table)]

@@ -21,6 +21,7 @@ from pgm_narr.text.documents import read_text
 if TYPE_CHECKING:
     from pgm_narr.relations.network import Known, Network
 
+_OF_FEATURES = ("document", "line", *Verdict._fields, "gold")
 log = logging.getLogger(__name__)
 
 
@@ -144,8 +145,13 @@ class Labeller:
         ]
         documents = [item for item in items if isinstance(item, Document)]
         for document, own in zip(documents, link_records(self.network, documents, self.granularity), strict=True):
-            has_pairs = document.source.lower().endswith(".rels")  # whose rows come back as they were
-            rows = _as_rows(document, own) if document.rows else own if has_pairs else with_unlinked(document, own)
+            rows: Iterable[dict[str, Any]] = own
+            if document.parse is None:
+                rows = (document.rows[each["line"]] | {name: each[name] for name in _OF_FEATURES} for each in own)
+            elif document.rows:
+                rows = _as_rows(document, own)
+            elif not document.source.lower().endswith(".rels"):  # whose rows come back as they were
+                rows = with_unlinked(document, own)
             records += [{"file": document.source} | each for each in rows]
         return records
 

@@ -19,7 +19,7 @@ _NUMBER, _NAME = ("clause", "clause id", "clause number"), ("id", "number")  # o
 # `tag` redoes these.
 _RESULTS = ("file", "line", "granularity", "probability", "runners up", "evidence", "predicted")
 _WRITTEN = (*_RESULTS, "document", "clause", "text", "relation", "gold", "partner", "partner text", "resumes")
-_OF_OUR_OUTPUT = (*_RESULTS, "start", "end")
+OF_OUR_OUTPUT = (*_RESULTS, "start", "end")
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:[.,](\d{1,9}))?([a-z]?)")  # 2, c2, 2.5 or 2a
 _WHOLE = re.compile(r"\d{1,9}(\.0+)?|\d(\.\d{1,9})?E\+0\d")
 log = logging.getLogger(__name__)
@@ -45,8 +45,7 @@ def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
         return {}
     if fold(text) in map(fold, features):
         raise InputError(f"{table.source}: column {text!r} is parsed as text, so it cannot be named under `features`")
-    names = (*_ROLES, *(_OF_OUR_OUTPUT if table.find("runners up") else ()))
-    roles = {role: table.find(role) for role in names if role not in map(fold, features)}
+    roles = {role: table.find(role) for role in _ROLES if role not in map(fold, features)}
     roles["clause"] = table.find(*_NUMBER)
     roles["id"] = table.find(*(name for name in _NAME if name not in map(fold, features)))
     return {role: column for role, column in roles.items() if column} | {"text": text}

@@ -37,7 +37,8 @@ def read_rows(
     whole = table
     table = replace(whole, columns={n: cells for n, cells in whole.columns.items() if fold(n) not in map(fold, ignore)})
     roles = clause_tables.roles_of(table, features)
-    if roles and (gold := table.find("gold")) and "gold" not in map(fold, features):
+    results = clause_tables.OF_OUR_OUTPUT if table.find("runners up") else ()
+    if (roles or results) and (gold := table.find("gold")) and "gold" not in map(fold, features):
         _prefer_gold(table, gold)
         whole.columns = {name: cells for name, cells in (whole.columns | table.columns).items() if name != gold}
     named, labelled, grouped = (
@@ -46,7 +47,9 @@ def read_rows(
         table.find("own granularity", "granularity"),
     )
     _refuse_totals(table, named, labelled)
-    nodes = _node_columns(table, features, [named, labelled, grouped, *roles.values()], bool(roles))
+    nodes = _node_columns(
+        table, features, [named, labelled, grouped, *roles.values(), *map(table.find, results)], bool(roles)
+    )
     if not nodes and not roles:
         raise InputError(f"{table.source}: no column `text`, and none of features such as {', '.join(NODES[:6])}")
 
@@ -59,19 +62,14 @@ def read_rows(
         Link((), (), relations[row], arrows[row], {n: values[n][row] for n in values}, granularities[row], line=line)
         for row, line in enumerate(table.rows)
     ]
+    kept = clause_tables.kept_cells(
+        whole, {**roles, **nodes, "document": named, "relation": labelled, "file": None, "id": None}
+    )
     if roles:
         names = _document_names(table, named) if named else [Path(path).stem] * len(table)
-        used = {
-            **roles,
-            **nodes,
-            "document": named,
-            "relation": labelled,
-            "file": None,
-            "id": None,
-        }
-        return clause_tables.clause_documents(table, roles, names, links, clause_tables.kept_cells(whole, used), scheme)
+        return clause_tables.clause_documents(table, roles, names, links, kept, scheme)
     names = _document_names(table, named) if named else [f"{table.unit} {number}" for number in table.rows]
-    return _feature_documents(table.source, names, links, scheme)
+    return _feature_documents(table.source, names, links, kept, scheme)
 
 
 def _prefer_gold(table: Sheet, gold: str) -> None:
@@ -112,12 +110,15 @@ def _node_columns(table: Sheet, features: Collection[str], taken: list[str | Non
     return used
 
 
-def _feature_documents(source: str, names: list[str], links: list[Link], scheme: str | None) -> list[Document]:
+def _feature_documents(
+    source: str, names: list[str], links: list[Link], kept: list[dict], scheme: str | None
+) -> list[Document]:
     documents: dict[str, Document] = {}
-    for name, link in zip(names, links, strict=True):
+    for name, link, cells in zip(names, links, kept, strict=True):
         is_empty = link.relation is None and all(value is None for value in link.features.values())
         if not is_empty and link.relation not in (schemes.DROPPED, schemes.START):
             documents.setdefault(name, Document(name, [], scheme=scheme, source=source)).links.append(link)
+            documents[name].rows[link.line] = cells
     if left := len(links) - sum(len(document.links) for document in documents.values()):
         log.warning("%s: left out %d rows that are START, outside the scheme or without values", source, left)
     return list(documents.values())
