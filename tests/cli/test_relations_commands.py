@@ -275,3 +275,11 @@ def test_a_tagged_table_of_features_is_trained_on(command, tmp_path):
     assert {"relation", "granularity", "gold", "tense"} <= rows[0].keys() and "text" not in rows[0]
     again, _ = tagged(command, out, "again.csv")
     assert [each.links for each in read(again)] == [each.links for each in read(table)]
+
+
+def test_same_unit_is_in_a_table_what_it_is_in_a_tree(command, tmp_path):
+    rows = ("The miller ,", 0, "ROOT"), ("who was old ,", 1, "elaboration"), ("left .", 1, "same-unit")
+    tree = write_tree(tmp_path / "t.rsd", *rows)
+    table, _ = tagged(command, tree, "t.csv")
+    for scheme in (None, "sdrt"):
+        assert labelled(table, scheme) == labelled(tree, scheme)

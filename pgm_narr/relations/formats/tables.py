@@ -165,6 +165,8 @@ def _relations(
     # With an arrow, `result` is RST's name and not SDRT's, unless it is in capitals.
     has_arrows = has_text and any(directions)
     are_ours = 2 * sum((cell if has_arrows else cell.upper()) in schemes.GRANULARITY for cell in known) > len(known)
+    if not (scheme or are_ours or schemes.SAME_UNIT in cells):
+        del spelling["same-unit"]  # a label like the rest, as in a tree
     is_of_rels = table.find("partner text") and schemes.START not in cells
     found: list[str | None] = []
     for row, (cell, direction) in enumerate(zip(cells, directions, strict=True)):
