@@ -45,7 +45,7 @@ def _language_of(sample: str) -> str | None:
 
 def _leads(sample: str) -> dict[str, float]:
     scores = dict(_identifier().rank(sample.encode(errors="ignore")))
-    return {language: score - scores["en"] for language, score in scores.items()}
+    return {language: score - scores["en"] for language, score in scores.items() if language != "zxx"}  # no language
 
 
 @cache

@@ -13,6 +13,7 @@ RUSSIAN = "Жил-был царь, и было у него три сына. "
     ("text", "language"),
     [
         ("", None),
+        ("1 1b1 11 a1a", None),
         (ENGLISH * 40 + GERMAN * 30 + ENGLISH * 40, None),
         (ENGLISH * 4 + RUSSIAN * 6 + ENGLISH * 4, None),
         ("Wojciech Szczęsny saved a penalty, but Łukasz Piszczek scored.", None),
@@ -23,7 +24,7 @@ RUSSIAN = "Жил-был царь, и было у него три сына. "
         (GERMAN * 60 + ENGLISH * 20 + GERMAN * 60, "de"),
         ("\n" * 5000 + GERMAN, "de"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_text_is_judged_as_a_whole_and_not_by_its_names(text, language):
     assert foreign_language(text) == language
