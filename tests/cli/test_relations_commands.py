@@ -167,7 +167,8 @@ def test_a_table_keeps_its_labels_numbers_and_columns_on_the_way_to_train(comman
     assert (rows[1]["predicted"], rows[3]["predicted"], rows[3]["partner"]) == ("ELABORATION", "EXPLANATION", "c1")
     assert command("relations", "tag", out, "--preset", "fast", "--ignore", "voice", "-o", again).status == 0
     assert command("relations", "tag", table, "--preset", "fast", "-o", tmp_path / "t.rsd").status == 0
-    assert read(again)[0].relations == read(tmp_path / "t.rsd")[0].relations == ["aside", None]
+    assert read(again)[0].relations == ["aside", None]
+    assert read(tmp_path / "t.rsd")[0].relations == ["aside", "same-unit", None]
     assert "voice" in command("relations", "train", again, "--features", "voice", "--preset", "fast", "-o", model).err
 
 

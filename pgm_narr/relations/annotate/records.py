@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pgm_narr.relations.network import Known, Network
 
 _OF_FEATURES = ("document", "line", *Verdict._fields, "gold")
+_NO_LABELS = {"", schemes.START, schemes.SAME_UNIT}
 log = logging.getLogger(__name__)
 
 
@@ -66,8 +67,8 @@ def _as_rows(document: Document, records: list[dict[str, Any]]) -> Iterator[dict
     for place, (line, row) in enumerate(document.rows.items()):
         found = of_line.get(line, {"relation": None if place else schemes.START})
         given = found.get("gold") if line in of_line else row.get("relation")
-        filled = {name: found.get(name) for name in (*Verdict._fields, "partner_text")}
-        filled |= {"partner": found.get("partner", row["partner"]), "predicted": None}
+        filled = {name: found.get(name) for name in (*Verdict._fields, "partner_text", "predicted")}
+        filled["partner"] = found.get("partner", row["partner"])
         if given or (document.has_other_labels and line in of_line):
             filled |= {"relation": row["relation"], "granularity": schemes.GRANULARITY.get(given or "")}
             filled["predicted"] = found["relation"] if line in of_line else None
@@ -104,14 +105,9 @@ class Reader:
             return
         documents = reading.read(path, self.scheme, self.features, self.ignore)
         known = {str(label).upper() for label in self.labels}
-        known |= {
-            "",
-            schemes.START,
-            schemes.SAME_UNIT,
-            *(schemes.GRANULARITY if known <= {*schemes.GRANULARITY} else ()),
-        }
+        known = known if known - {*schemes.GRANULARITY} else {*schemes.GRANULARITY}
         rows = (row for each in documents if each.parse for row in each.rows.values())
-        if others := {str(row.get("relation") or "").upper() for row in rows} - known:
+        if others := {str(row.get("relation") or "").upper() for row in rows} - known - _NO_LABELS:
             log.warning("%s: the model lacks %r, so its answers are only in `predicted`", path, min(others).lower())
         for each in reading.in_one_form(documents, self._seen):
             each.id = unique_name(each.id, self._names) if each.parse else each.id

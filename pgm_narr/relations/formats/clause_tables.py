@@ -31,10 +31,6 @@ class _Row(NamedTuple):
     place: str
     kept: dict[str, Any]  # the cells as `tag` gives them back
 
-    @property
-    def is_named(self) -> bool:
-        return bool(self.cells["id"]) and not self.cells["clause"]
-
 
 def roles_of(table: Sheet, features: Collection[str]) -> dict[str, str]:
     """The columns that are about the text and no features of it; none if the table has no text."""
@@ -105,8 +101,8 @@ def _name(cell: str) -> str:
 
 def _document(name: str, rows: list[_Row], scheme: str | None, source: str, unread: list[str]) -> Document:
     """`unread` gathers the places of labelled first clauses."""
-    numbers = _numbers(rows)
-    cuts = _cuts(rows, numbers)
+    numbers, is_named = _numbers(rows), bool(rows[0].cells["id"] and not rows[0].cells["clause"])
+    cuts = _cuts(rows, numbers, is_named)
     place_of = {number: place for place, number in enumerate(cuts)}
     parse, pieces = parse_cuts(list(cuts.values()), f"{source}, document {name!r}")
     found, resumed = [], {}
@@ -133,12 +129,9 @@ def _document(name: str, rows: list[_Row], scheme: str | None, source: str, unre
     ]
     document = Document(name, links, parse, schemes.gum_mode(name), sorted(set(units)), scheme, source)
     document.clause_numbers = [_typed(number) for number, place in place_of.items() if place not in resumed]
-    document.rows = {
-        row.link.line: row.kept
-        | ({} if row.is_named else {"clause": _typed(number)})
-        | {"partner": _typed(row.cells["partner"])}
-        for row, number in sorted(zip(rows, numbers, strict=True), key=lambda pair: place_of[pair[1]])
-    }
+    for row, number in sorted(zip(rows, numbers, strict=True), key=lambda pair: place_of[pair[1]]):
+        clause = {} if is_named else {"clause": _typed(number)}  # an id there would order the rows when they are read
+        document.rows[row.link.line] = row.kept | clause | {"partner": _typed(row.cells["partner"])}
     return document
 
 
@@ -162,7 +155,7 @@ def _numbers(rows: Sequence[_Row]) -> list[str]:
     return [str(place + from_1) for place in range(len(rows))]
 
 
-def _cuts(rows: Sequence[_Row], numbers: list[str]) -> dict[str, Cut]:
+def _cuts(rows: Sequence[_Row], numbers: list[str], is_named: bool) -> dict[str, Cut]:
     """Each clause by its number, in the text's order. A clause may have several rows, or be only a `partner_text`."""
     cuts: dict[str, Cut] = {}
     for row, number in zip(rows, numbers, strict=True):
@@ -174,7 +167,7 @@ def _cuts(rows: Sequence[_Row], numbers: list[str]) -> dict[str, Cut]:
         if row.cells["partner"] and row.cells["partner text"] and not is_whole:
             cuts.setdefault(row.cells["partner"], Cut(row.cells["partner text"]))
     paragraph = None  # it need be named only where it begins
-    for number in list(cuts) if rows[0].is_named else _in_order(list(cuts)):
+    for number in list(cuts) if is_named else _in_order(list(cuts)):
         paragraph = cuts[number].paragraph or paragraph
         cuts[number] = cuts.pop(number)._replace(paragraph=paragraph)
     return cuts

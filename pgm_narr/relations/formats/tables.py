@@ -37,24 +37,25 @@ def read_rows(
     whole = table
     table = replace(whole, columns={n: cells for n, cells in whole.columns.items() if fold(n) not in map(fold, ignore)})
     roles = clause_tables.roles_of(table, features)
-    results = clause_tables.OF_OUR_OUTPUT if table.find("runners up") else ()
+    results = [table.find(name) for name in clause_tables.OF_OUR_OUTPUT if name not in map(fold, features)]
+    results = results if table.find("runners up") else []
     if (roles or results) and (gold := table.find("gold")) and "gold" not in map(fold, features):
         _prefer_gold(table, gold)
         whole.columns = {name: cells for name, cells in (whole.columns | table.columns).items() if name != gold}
-    named, labelled, grouped = (
-        table.find(*_DOCUMENT),
-        table.find(*_RELATION),
-        table.find("own granularity", "granularity"),
-    )
+    named, labelled = table.find(*_DOCUMENT), table.find(*_RELATION)
+    grouped = table.find("own granularity", "granularity")
     _refuse_totals(table, named, labelled)
-    nodes = _node_columns(
-        table, features, [named, labelled, grouped, *roles.values(), *map(table.find, results)], bool(roles)
-    )
+    nodes = _node_columns(table, features, [named, labelled, grouped, *roles.values(), *results], bool(roles))
     if not nodes and not roles:
         raise InputError(f"{table.source}: no column `text`, and none of features such as {', '.join(NODES[:6])}")
 
-    values = {node: _values(table, column, node) for node, column in nodes.items() if not roles or node != "direction"}
-    directions, blank = _directions(table, nodes.get("direction"), bool(roles)), [None] * len(table)
+    used = {**roles, **nodes, "document": named, "relation": labelled, "file": None, "id": None}
+    kept, blank = clause_tables.kept_cells(whole, used), list[str | None]([None] * len(table))
+    directions = _filled(table, nodes["direction"]) if "direction" in nodes else blank
+    if roles and nodes.pop("direction", None):  # beside text it is the link's own, as in a tree
+        for stray in {*directions} - {None, *schemes.DIRECTIONS}:
+            raise unknown("direction", stray, schemes.DIRECTIONS, table.place(directions.index(stray)))
+    values = {node: _values(table, column, node) for node, column in nodes.items()}
     relations = _relations(table, labelled, scheme, directions, bool(roles)) if labelled else blank
     granularities = _granularities(table, grouped) if grouped else blank
     arrows = directions if roles and not scheme else blank  # under a scheme they would give the label away
@@ -62,9 +63,6 @@ def read_rows(
         Link((), (), relations[row], arrows[row], {n: values[n][row] for n in values}, granularities[row], line=line)
         for row, line in enumerate(table.rows)
     ]
-    kept = clause_tables.kept_cells(
-        whole, {**roles, **nodes, "document": named, "relation": labelled, "file": None, "id": None}
-    )
     if roles:
         names = _document_names(table, named) if named else [Path(path).stem] * len(table)
         return clause_tables.clause_documents(table, roles, names, links, kept, scheme)
@@ -76,11 +74,9 @@ def _prefer_gold(table: Sheet, gold: str) -> None:
     """In what `tag` writes of a corpus, `relation` is the model's guess and `gold` the corpus's own label."""
     labelled = table.find(*_RELATION) or "relation"
     guesses, labels = table.columns.get(labelled, [""] * len(table)), _filled(table, gold)
-    # SDRT's names fill no gaps among other labels.
-    barred = schemes.GRANULARITY if {*labels} - {None, *schemes.GRANULARITY} else ()
-    table.columns[labelled] = [
-        own or ("" if guess in barred else guess) for own, guess in zip(labels, guesses, strict=True)
-    ]
+    barred = schemes.GRANULARITY if {*labels} - {None, *schemes.GRANULARITY} else ()  # two sets of labels never mix
+    fillers = ("" if guess in barred else guess for guess in guesses)
+    table.columns[labelled] = [own or guess for own, guess in zip(labels, fillers, strict=True)]
     if any(guess and guess != label for guess, label in zip(guesses, table.columns[labelled], strict=True)):
         log.warning(
             "%s: the labels in %r are read; to read %r, name the other under `ignore`", table.source, gold, labelled
@@ -145,14 +141,6 @@ def _values(table: Sheet, column: str, node: str) -> list[Hashable]:
     if table.is_numeric(column) and (node == "sequence" or node not in NODES):
         return [None if value != value else value for value in table.numbers(column, allow_missing=True).tolist()]
     return [cell and fold(cell) for cell in _filled(table, column)]
-
-
-def _directions(table: Sheet, column: str | None, has_text: bool) -> list[str | None]:
-    cells = _filled(table, column) if column else [None] * len(table)
-    for row, cell in enumerate(cells):
-        if has_text and cell and cell not in schemes.DIRECTIONS:
-            raise unknown("direction", cell, schemes.DIRECTIONS, table.place(row))
-    return cells
 
 
 def _relations(
