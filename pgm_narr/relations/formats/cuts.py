@@ -36,7 +36,7 @@ def parse_cuts(cuts: Sequence[Cut], place: str) -> tuple[Parse, list[Unit]]:
     paragraphs, sentences, units = [], [], []
     offset = count = 0
     for number, ((_, speaker), members) in enumerate(groupby(cuts, lambda cut: cut[1:])):
-        texts, tokens, at = [" ".join(cut.text.split()) for cut in members], [], offset
+        texts, tokens, at = [" ".join(cut.text.split()) for cut in members], list[Token](), offset
         starts = []
         for text in texts:
             if lacks_stops and tokens and text[0].isupper() and tokens[-1].form != ",":

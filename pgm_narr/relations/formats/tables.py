@@ -52,7 +52,8 @@ def read_rows(
     used = {**roles, **nodes, "document": named, "relation": labelled, "file": None, "id": None}
     kept, blank = clause_tables.kept_cells(whole, used), list[str | None]([None] * len(table))
     directions = _filled(table, nodes["direction"]) if "direction" in nodes else blank
-    if roles and nodes.pop("direction", None):  # beside text it is the link's own, as in a tree
+    if roles and "direction" in nodes:
+        del nodes["direction"]  # beside text it is the link's own, as in a tree
         for stray in {*directions} - {None, *schemes.DIRECTIONS}:
             raise unknown("direction", stray, schemes.DIRECTIONS, table.place(directions.index(stray)))
     values = {node: _values(table, column, node) for node, column in nodes.items()}
