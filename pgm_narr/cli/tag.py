@@ -99,7 +99,7 @@ def tag(
         name = file.stem if stems[file.stem.lower()] == 1 else str(file)  # or two tales would be read back as one
         return piped if file == STDIN else read_for_tagging(file, name, tagger.scheme_)
 
-    shared = share_out(corrected, _readable(files, read)) if corrected else {}
+    shared = share_out(corrected, lambda: _readable(files, read)) if corrected else {}
     labeller = TaleLabeller(tagger, form, probabilities, annotating, shared, not (model or preset))
 
     def write(records: Records) -> None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -21,11 +22,12 @@ from pgm_narr.tagging.emission.recipes import Recipe, recipe_of
 from pgm_narr.tagging.emission.scorer import TokenScorer
 from pgm_narr.tagging.scheme import Scheme
 from pgm_narr.tagging.spans.annotation import Annotation
+from pgm_narr.tagging.spans.calibration import Calibration
 from pgm_narr.tagging.spans.choice import Request
 from pgm_narr.tagging.spans.given import corrected_spans, corrections_of, given_by_tale
 from pgm_narr.tagging.spans.lifting import with_none
 from pgm_narr.tagging.story import NONE, Story
-from pgm_narr.tagging.teaching import taught, told_labels
+from pgm_narr.tagging.teaching import calibrated, taught, told_labels
 from pgm_narr.tagging.text_model import WEIGHTS, TextModel, fingerprints
 from pgm_narr.text.books import Tale, find_tales
 from pgm_narr.text.encoder import Encoder, EncoderLike, as_encoder
@@ -35,7 +37,8 @@ if TYPE_CHECKING:
     from pgm_narr.graph import FactorGraph
     from pgm_narr.inference import Decoding
 
-_LEAST_STORIES_TO_WEIGH = 3
+_INNER_FOLDS = 3
+_MOST_TO_CALIBRATE, _LEAST_SPANS = 45, 100  # tales, and spans in them
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +91,16 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
     def nested(self) -> dict[str, Any]:
         return super().nested() | ProductOfExperts([NONE], [*(self.experts or ()), *self.extra]).nested()
 
+    def set_params(self, **params: Any) -> Self:
+        """`using` and `without` take effect at once in a fitted text tagger, as its decoder does."""
+        super().set_params(**params)
+        if {"using", "without"} & params.keys() and isinstance(getattr(self, "text_model_", None), TextModel):
+            bare, old = copy(self), self.model_
+            bare.extra, own = (), old.experts_[len(old.experts_) - len(self.extra) :]
+            self.model_ = bare.with_text_model(self.text_model_).model_.with_factors(*own)
+            self.model_.weights_ = {name: old.weights_.get(name, each) for name, each in self.model_.weights_.items()}
+        return self
+
     def fit(self, stories: Iterable[Story], y: StoryLabels | None = None, progress: Progress = iter) -> Self:
         """Learn from the segments' labels, or from `y`. A label of None is a hole; a story with no label is skipped.
 
@@ -119,12 +132,15 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         is_new = not prior.scorer.head
         tune = is_new if self.tune is None else self.tune
         self.text_model_ = taught(prior, stories, tune, "knn" in names, progress)
+        whole = [each for each in stories if each.is_whole and each.segments][:_MOST_TO_CALIBRATE]
+        if is_new and len(whole) >= _INNER_FOLDS and sum(len(each.segments) for each in whole) >= _LEAST_SPANS:
+            self.text_model_ = replace(self.text_model_, calibration=_own_calibration(prior, whole))
         has_own = any(isinstance(part, Expert) for part in self.extra)
-        weigh = has_own and not is_new and len(stories) >= _LEAST_STORIES_TO_WEIGH
+        weigh = has_own and not is_new and len(stories) >= _INNER_FOLDS
         weigh = weigh if self.learn_weights is None else self.learn_weights
         told = [Story(each.id, [s for s in each.segments if s.label != NONE], each.source) for each in stories]
         readers = [prior] * len(told)  # weights are learned from scores that a story had no part in
-        for train, test in make_folds(len(told), 3) if weigh and is_new else ():
+        for train, test in make_folds(len(told), _INNER_FOLDS) if weigh and is_new else ():
             inner = taught(prior, [stories[each] for each in train], tune, "knn" in names)
             readers = [inner if number in test else reader for number, reader in enumerate(readers)]
         pairs = zip(self._own_columns(told), readers, told, strict=True)
@@ -327,6 +343,13 @@ class Tagger(Estimator, Displayed, saved_as="tagging.Tagger"):
         """Write a model file for `pn.load`, and return the names of the slots left for your own parts."""
         self.check_fitted()
         return storage.save(self, path)
+
+
+def _own_calibration(prior: TextModel, tales: list[Story]) -> Calibration:
+    """That of a stand-in which never saw a third of the tales. Without adapters it is quick, and serves as well."""
+    train, test = ([tales[each] for each in part] for part in make_folds(len(tales), _INNER_FOLDS)[0])
+    stand_in = Tagger().with_text_model(taught(prior, train, tune=False, neighbours=False))
+    return calibrated(stand_in, test, least=0.005)  # what has learned a few tales by heart is unsure of any other
 
 
 def as_stories(stories: Iterable[Story]) -> list[Story]:

@@ -110,12 +110,12 @@ def with_exemplars(model: TextModel, lessons: Sequence[Lesson]) -> TextModel:
     return replace(model, exemplars=exemplars, exemplar_labels=[*model.exemplar_labels, *labels])
 
 
-def calibrated(tagger: Any, tales: Sequence[Story]) -> Calibration:
+def calibrated(tagger: Any, tales: Sequence[Story], least: float = _LEAST_CANDIDATE) -> Calibration:
     """The calibration that suits these whole tales, which the tagger, as yet uncalibrated, has not learned from."""
     outcomes = []
     for story in tales:
         (tale,) = tagger.annotate(story.text, one_tale=True).tales
-        sentences, labels = np.nonzero(tale.probabilities > _LEAST_CANDIDATE)
+        sentences, labels = np.nonzero(tale.probabilities > least)
         order = np.argsort(-tale.probabilities[sentences, labels], kind="stable")
         sentences, labels = sentences[order], labels[order]
         found = [

@@ -78,6 +78,8 @@ class TextModel(Saveable, saved_as="tagging.TextModel"):
 
     @cached_property
     def _knn(self) -> KNN:
+        if self.exemplars is None:
+            raise InputError("this tagger kept no examples for 'knn': fit it with using=['knn']")
         return KNN(_NEIGHBOURS, metric="cosine").fit([self.exemplars], [self.exemplar_labels], self.scheme.labels)
 
     def _neighbours(self, scores: TokenScores, targets: Sequence[Target]) -> np.ndarray:

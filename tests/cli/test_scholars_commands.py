@@ -270,7 +270,7 @@ def test_a_file_that_may_hold_corrections_is_kept_when_it_is_replaced(command, b
         command("tag", book, *FAST, "-f", "marked", "-o", marked)
     assert not list(tmp_path.glob("*.bak"))
     save_rows([row | {"coder": "Ann"} for row in rows], sheet)
-    marked.write_text(marked.read_text().replace("soup", "{W: soup}"))
+    marked.write_text("# read on Monday\n" + marked.read_text().replace("soup", "{W: soup}"))
     corrected = sheet.read_bytes(), marked.read_bytes()
     assert "tales.xlsx.1.bak" in command("tag", book, *FAST, "--sentences", "-o", sheet).err
     command("tag", book, *FAST, "-f", "marked", "-o", marked)
@@ -318,3 +318,19 @@ def test_agreement_reports_a_sheets_own_numbers_and_labels_may_end_in_again(tmp_
     assert (row["sentence"], row["first"]) == (12, "Try again")
     with pytest.raises(pn.InputError, match="expected a list of labelled stories"):
         tagging.agree("ann.csv", "bo.csv")
+
+
+def test_a_fitted_taggers_experts_are_switched_at_once(book):
+    tagger = propp.Tagger.pretrained("fast").with_factors(pn.at_most("W", 1, name="mine"))
+    columns = tagger.set_params(without=["markov"], using=["rules"]).annotate(BOOK).explain().columns
+    assert list(columns) == ["text", "words", "rules", "mine"]
+
+
+def test_an_own_scheme_of_spans_gets_its_own_threshold(book, tmp_path):
+    tales = [
+        tale.with_labels(["early" if each.position < 0.5 else "late" for each in tale.segments])
+        for tale in propp.bundled_tales()[:9]
+    ]
+    tagging.Tagger.fast(tune=False).fit(tales).save(tmp_path / "own.pgm")
+    calibration = pn.load(tmp_path / "own.pgm").text_model_.calibration
+    assert calibration != type(calibration)() and 0 < calibration.threshold < 0.5

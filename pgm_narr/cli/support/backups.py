@@ -13,7 +13,7 @@ from pathlib import Path
 from pgm_narr.io.files import OUR_MARK
 
 until_the_end = ExitStack()  # of the command
-_FOR_CORRECTING = re.compile(rb"^\W*story:|\b(suggested|break|doubt|moves|partner)\b", re.IGNORECASE)  # a first line
+_FOR_CORRECTING = re.compile(rb"(?im)^\W*story:|\A.*\b(suggested|break|doubt|moves|partner)\b")  # marks, or a header
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def _may_be_corrected(path: Path) -> bool:
         with zipfile.ZipFile(path) as workbook:
             return workbook.comment != OUR_MARK
     with path.open("rb") as stream:
-        return bool(_FOR_CORRECTING.search(stream.readline(1_000_000).replace(b"\0", b"")))
+        return bool(_FOR_CORRECTING.search(stream.read(1_000_000).replace(b"\0", b"")))
 
 
 @contextmanager

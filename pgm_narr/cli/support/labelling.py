@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -52,16 +52,20 @@ def read_for_tagging(path: Path, name: str, scheme: Scheme) -> Iterator[Story]:
         yield story if story.text is None or path.suffix.lower() == ".sty" else replace(story, segments=[])
 
 
-def share_out(given: Sequence[Story], stories: Iterable[Story]) -> dict[tuple[str, str], list[Story]]:
-    """Each story's corrections, by its source and name. Variants are alike, so one goes only where it fits best."""
+def share_out(given: Sequence[Story], inputs: Callable[[], Iterable[Story]]) -> dict[tuple[str, str], list[Story]]:
+    """Each input's corrections, by its source and name. Variants are alike, so one goes only where it fits best."""
     fits: list[dict[tuple[str, str], tuple[float, bool]]] = [{} for _ in given]
-    for story in stories:
-        shares = [0.0] * len(given)
-        with suppress(InputError):  # segments without text
-            shares = shares_found(as_whole(replace(story, text=None) if story.segments else story).text or "", given)
-        for own, each, share in zip(fits, given, shares, strict=True):
-            if share := max(share, _same_rows(each, story)):
-                own[story.source, story.id] = share, story.id in (each.id, each.id.rstrip("0123456789").rstrip())
+    for by_name in True, False:  # one that is whole in its namesake is sought no further
+        sought = [(each, own) for each, own in zip(given, fits, strict=True) if (1, True) not in own.values()]
+        for story in inputs() if sought else ():
+            pairs = [(each, own) for each, own in sought if _is_named_after(each, story) == by_name]
+            shares = [0.0] * len(pairs)
+            with suppress(InputError):  # segments without text
+                text = as_whole(replace(story, text=None) if story.segments else story).text or ""
+                shares = shares_found(text, [each for each, _ in pairs])
+            for (each, own), share in zip(pairs, shares, strict=True):
+                if share := max(share, _same_rows(each, story)):
+                    own[story.source, story.id] = share, by_name
     missing = [repr(each.title or each.id) for each, own in zip(given, fits, strict=True) if not own]
     if len(missing) == len(given):
         raise InputError(
@@ -75,6 +79,10 @@ def share_out(given: Sequence[Story], stories: Iterable[Story]) -> dict[tuple[st
         for key in (key for key, fit in own.items() if fit == max(own.values())):
             shared.setdefault(key, []).append(each)
     return shared
+
+
+def _is_named_after(tale: Story, story: Story) -> bool:
+    return story.id in (tale.id, tale.id.rstrip("0123456789").rstrip())
 
 
 def _same_rows(first: Story, second: Story) -> bool:
@@ -101,7 +109,7 @@ class TaleLabeller:
                 raise
         if len(stories) > 1:
             return [record for story in stories for record in self([story])]
-        log.info("%s: it is not in English, so the multilingual preset is used", stories[0].place())
+        log.warning("%s: it is not in English, so the multilingual preset is used", stories[0].place())
         return replace(self, tagger=self._multilingual)._records(stories)
 
     @cached_property
@@ -194,9 +202,9 @@ class TaleLabeller:
         )
         if refusals:
             counts = len(refusals), len(annotation.tales)
-            log.info("%s: not in English, so the multilingual preset is used: %d of %d tales", story.source, *counts)
+            log.warning("%s: not in English, so the multilingual preset is used: %d of %d tales", story.source, *counts)
         if left_out := describe_left_out(annotation.left_out, text):
-            log.info("%s: left out: %s", story.source, left_out)
+            log.warning("%s: left out: %s", story.source, left_out)
         if not annotation and is_plain:
             log.warning("%s: nothing is likely enough to report; a lower --threshold shows more", story.source)
         if self.form == "html":

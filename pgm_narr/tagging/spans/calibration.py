@@ -32,6 +32,8 @@ class Calibration(Saveable, saved_as="tagging.Calibration"):
         if len(set(right)) < 2:
             return cls()
         model = LogisticRegression(C=100, fit_intercept=False).fit(rows, right)
+        if model.coef_[0, 1] <= 0:  # the marginals tell nothing, and must not be turned upside down
+            return cls()
         hits = np.cumsum(right[np.argsort(-model.decision_function(rows))])
         f1 = 2 * hits / (np.arange(1, len(hits) + 1) + sum(each.gold for each in tales))
         # A span raises the expected F1 just when its probability is over half of the best F1.

@@ -213,13 +213,12 @@ class Outline:
         is_upper = median_low(block.is_upper for block in common)
         is_prose = 5 * sum(block.is_prose for block in common) > len(common) > 2
         least = gap - (is_upper and gap > self.usual_gap + 2)
-        return [
-            at
-            for at in spaced
-            if self.blocks[at].gap >= least
-            and self.blocks[at].is_upper >= is_upper
-            and self.blocks[at].is_prose <= is_prose
-        ]
+        titles = {at for at in spaced if self.blocks[at].gap >= least and self.blocks[at].is_prose <= is_prose}
+        capitals = [at for at in named if at and is_upper and self.blocks[at].is_upper and not self.blocks[at].is_prose]
+        for at, after in pairwise([*capitals, len(self.blocks)]):  # gaps that were typed by hand are uneven
+            if self._opens_as_a_tale(at) or (not self.is_book and self.prose(at, after) >= _LETTER):
+                titles.add(at)
+        return sorted(at for at in titles if self.blocks[at].is_upper >= is_upper)
 
     def _plain(self, named: list[int]) -> list[int]:
         """With no gap to go by, a heading needs others of its style, or to be followed as a title is."""

@@ -269,3 +269,11 @@ def test_no_word_is_lost(pieces):
         rest[extent.start : extent.end] = " " * (extent.end - extent.start)
     lost = set(re.findall(r"\w+", "".join(rest))) - {"II"}
     assert lost <= set(re.findall(r"\w+", " ".join(tale.title for tale in tales)))
+
+
+@pytest.mark.parametrize("gaps", [[2, 3], [2, 3, 2, 3], [1, 2, 2]])
+def test_titles_in_capitals_may_have_uneven_gaps(gaps):
+    tale = "\n\n".join(["The miller walked down to the river and looked at the water for a long while. " * 4] * 8)
+    titles = ["THE MILL", "THE WEIR", "THE FORD", "THE HERON", "THE PIKE"][: len(gaps) + 1]
+    text = "".join("\n" * (gap + 1) + f"{title}\n\n{tale}" for gap, title in zip([0, *gaps], titles, strict=True))
+    assert [each.title for each in find_tales(text.lstrip())] == titles
