@@ -15,8 +15,7 @@ def main() -> None:
     parser.add_argument("rels")
     parser.add_argument("--train", action="store_true", help="also time training, which takes a few minutes")
     arguments = parser.parse_args()
-    documents = pn.relations.read(arguments.rels)
-    warm_up, *texts = [document.parse.text for document in documents[5::30]]
+    warm_up, *texts = [document.parse.text for document in pn.relations.read(arguments.rels)[5::30]]
     for preset in ("default", "fast"):
         network = pn.relations.Network.pretrained(preset)
         network.annotate(warm_up)
@@ -24,6 +23,7 @@ def main() -> None:
         clauses = sum(len(network.annotate(text)) for text in texts)
         print(f"annotate, {preset}: {clauses:,} clauses in {time.process_time() - started:.2f} s")
     if arguments.train:
+        documents = pn.relations.read(arguments.rels)  # only now: held, it would slow each collection of garbage above
         started = time.process_time()
         pn.relations.Network().fit(documents)
         seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10

@@ -118,7 +118,7 @@ def _classifier_gains(network: "Network", document: Document, leads: SourceScore
             yield gains, own_names
 
 
-def _by_name(groups: list[list[str]], names: dict[str, str]) -> dict[str, list[str]]:
+def _by_name(groups: list[tuple[str, ...]], names: dict[str, str]) -> dict[str, list[str]]:
     named = defaultdict[str, list[str]](list)
     for group in groups:
         if topic := topic_of(group[0].partition(":")[0]):

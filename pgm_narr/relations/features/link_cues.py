@@ -18,8 +18,11 @@ _TIME_WORDS = frozenset(
 )
 
 
-def link_cues(document: Document) -> Iterator[list[list[str]]]:
-    """Each link's cues in groups: a cue, then its copies for the settings in which it may mean something else."""
+def link_cues(document: Document) -> Iterator[list[tuple[str, ...]]]:
+    """Each link's cues in groups: a cue, then its copies for the settings in which it may mean something else.
+
+    They are tuples, since so many lists would set off the garbage collector.
+    """
     parse, clauses = document.parse, clauses_of(document)
     assert parse is not None
     own = {unit: clause_cues(parse, clause) for unit, clause in clauses.items()}
@@ -27,13 +30,12 @@ def link_cues(document: Document) -> Iterator[list[list[str]]]:
         first, second = clauses[link.first], clauses[link.second]
         cues = [*own[link.second], *(f"partner's {cue}" for cue in own[link.first]), *pair_cues(parse, first, second)]
         where = "within a sentence" if first.head.sentence == second.head.sentence else "across sentences"
-        settings = ["", "across speakers" if first.head.speaker != second.head.speaker else where]
-        settings += [link.direction] if link.direction else []
+        where, way = "across speakers" if first.head.speaker != second.head.speaker else where, link.direction
         words = [f"word: {word.lemma}" for word in second.words]
         words += [f"partner's word: {word.lemma}" for word in first.words]
-        cues += ["one paragraph"] * (not parse.words[-1].paragraph)
-        groups = [[cue + setting for setting in settings] for cue in [*cues, f"mode: {document.mode}", ANY_LINK]]
-        yield groups + [[cue, f"{cue}{link.direction}"] for cue in around] + [[word] for word in dict.fromkeys(words)]
+        cues += [*["one paragraph"] * (not parse.words[-1].paragraph), f"mode: {document.mode}", ANY_LINK]
+        groups = [(cue, cue + where, cue + way) if way else (cue, cue + where) for cue in cues]
+        yield [*groups, *((cue, f"{cue}{way}") for cue in around), *zip(dict.fromkeys(words))]
 
 
 def clause_cues(parse: Parse, clause: Clause) -> list[str]:
