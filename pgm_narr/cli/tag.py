@@ -3,8 +3,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from itertools import chain, groupby, starmap
-from operator import itemgetter, ne
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -120,8 +120,11 @@ def tag(
             elif "segment" not in columns:
                 _write_tales(records, output)
             else:
-                seeks_proof, is_named = tagger.decoder or tagger.experts, any(starmap(ne, tagger.scheme_.names.items()))
-                hidden = {*_NOT_ON_SCREEN, "" if seeks_proof else "optimal", "" if is_named else "name"}
+                hidden = set(_NOT_ON_SCREEN)
+                if not (tagger.decoder or tagger.experts):  # the text presets seek no proof
+                    hidden.add("optimal")
+                if all(label == name for label, name in tagger.scheme_.names.items()):
+                    hidden.add("name")
                 emit(records, format, output, [each for each in _ORDER.split() if each in {*columns} - hidden])
 
     run = CorpusRun(files, read, labeller, jobs=jobs, scheduler=scheduler)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise, repeat
+from itertools import pairwise
 from time import perf_counter
 
 import numpy as np
@@ -24,8 +24,10 @@ def viterbi_batch(backbone: Backbone, unary: np.ndarray, offsets: np.ndarray) ->
     started, states = perf_counter(), len(backbone.machine(remember_label=False).final)
     stories, scores, redone = _best(backbone, unary, offsets)
     seconds = (perf_counter() - started) / max(len(unary), 1)
-    stats = ({"nodes": size * states, "seconds": size * seconds, "method": "viterbi"} for size in map(len, stories))
-    found = list(map(Decoding, stories, scores.tolist(), scores.tolist(), repeat(True), stats))
+    found = []
+    for labels, score in zip(stories, scores.tolist(), strict=True):
+        stats = {"nodes": len(labels) * states, "seconds": len(labels) * seconds, "method": "viterbi"}
+        found.append(Decoding(labels, score, score, True, stats))
     for story, result in redone.items():
         found[story] = replace(result, stats=found[story].stats)
     return found

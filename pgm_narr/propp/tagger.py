@@ -11,8 +11,7 @@ from pgm_narr.propp.rules import rules
 from pgm_narr.propp.scheme import SCHEME
 from pgm_narr.propp.thesis.features import Features
 from pgm_narr.tagging.emission.recipes import RECIPES
-from pgm_narr.tagging.story import Story
-from pgm_narr.tagging.tagger import as_stories
+from pgm_narr.tagging.story import Story, as_stories
 from pgm_narr.tagging.text_model import TextModel
 from pgm_narr.text.encoder import EncoderLike
 

@@ -1,11 +1,11 @@
 """What corrected stories say of the text that they came from."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pgm_narr.tagging.marks import Mark, as_whole, marks_of
-from pgm_narr.tagging.placing import Letters, place
+from pgm_narr.tagging.placing import Letters, Placed, place
 from pgm_narr.tagging.story import Range, Remark, Story
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
         if whole.text == text:
             found.stories[index] = [(0, len(text))]
         elif placed := place(story, whole, letters):
-            found.stories[index], marks = placed.extents, list(placed.marks(whole))
+            found.stories[index], marks = placed.extents, list(_moved(marks, placed, whole))
             remarks = [Remark(*run, each.notes) for each in remarks if (run := placed.find(*each[:2]))]
         else:
             continue
@@ -39,6 +39,15 @@ def find_corrections(text: str, stories: Sequence[Story]) -> Corrections:
         found.marks = _not_replaced(found.marks, marks, story) + marks
     found.notes = [Remark(runs[0][0], runs[-1][1], stories[index].notes) for index, runs in found.stories.items()]
     return found
+
+
+def _moved(marks: list[Mark], placed: Placed, whole: Story) -> Iterator[Mark]:
+    for mark in marks:
+        if run := placed.find(mark.start, mark.end):
+            yield mark._replace(start=run[0], end=run[1])
+        elif mark.label:
+            words = placed.own.text[mark.start : mark.end]
+            log.warning("%s: %.60r is not in the text, so its label is not kept", whole.place(), words)
 
 
 def _not_replaced(earlier: list[Mark], later: list[Mark], story: Story) -> list[Mark]:

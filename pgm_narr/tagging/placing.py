@@ -3,26 +3,23 @@
 A spreadsheet rewraps lines and an editor curls quotes, so only letters and digits are compared. Rows may be missing.
 """
 
-import logging
 import math
 import re
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from pgm_narr.tagging.marks import Mark, marks_of, units_of
+from pgm_narr.tagging.marks import units_of
 from pgm_narr.tagging.story import Range, Story
 from pgm_narr.text.sentences import split_sentences
 
 _PROBES = 5  # a story is absent if none of its longest sentences is found
 _PART_OF_A_SENTENCE = 2.5  # a match that is no whole sentence is as doubtful as one this many sentences off
 _LETTER = re.compile(r"[^\W_]")
-
-log = logging.getLogger(__name__)
 
 
 @cache
@@ -82,14 +79,6 @@ class Placed(NamedTuple):
     @property
     def share(self) -> float:
         return sum(last - first for first, last, _ in self.runs) / len(self.own.letters)
-
-    def marks(self, whole: Story) -> Iterator[Mark]:
-        for mark in marks_of(whole):
-            if run := self.find(mark.start, mark.end):
-                yield mark._replace(start=run[0], end=run[1])
-            elif mark.label:
-                words = self.own.text[mark.start : mark.end]
-                log.warning("%s: %.60r is not in the text, so its label is not kept", whole.place(), words)
 
     @property
     def extents(self) -> list[Range]:

@@ -12,6 +12,7 @@ from pgm_narr.text.sentences import Range
 NONE = "none"  # the label for "no function here", where None is "not known"
 
 _DOUBLE = Struct("d")
+_NOT_STORIES = "a tagger takes a list of stories, such as read(path) gives; annotate takes plain text"
 
 
 class FeatureRow(Mapping[str, float]):
@@ -124,6 +125,13 @@ class Story:
 
     def __repr__(self) -> str:
         return f"Story({self.id!r}, {len(self.segments)} segments)"
+
+
+def as_stories(stories: Iterable[Story], refusal: str = _NOT_STORIES) -> list[Story]:
+    found = list(stories) if isinstance(stories, Iterable) and not isinstance(stories, str) else None
+    if found is None or not all(isinstance(story, Story) for story in found):
+        raise InputError(refusal)
+    return found
 
 
 def whole_tales(stories: Iterable[Story]) -> list[Story]:

@@ -26,7 +26,7 @@ from pgm_narr.tagging.spans.calibration import Calibration
 from pgm_narr.tagging.spans.choice import Request
 from pgm_narr.tagging.spans.given import corrected_spans, corrections_of, given_by_tale
 from pgm_narr.tagging.spans.lifting import with_none
-from pgm_narr.tagging.story import NONE, Story
+from pgm_narr.tagging.story import NONE, Story, as_stories
 from pgm_narr.tagging.teaching import calibrated, taught, told_labels
 from pgm_narr.tagging.text_model import WEIGHTS, TextModel, fingerprints
 from pgm_narr.text.books import Tale, find_tales
@@ -350,13 +350,6 @@ def _own_calibration(prior: TextModel, tales: list[Story]) -> Calibration:
     train, test = ([tales[each] for each in part] for part in make_folds(len(tales), _INNER_FOLDS)[0])
     stand_in = Tagger().with_text_model(taught(prior, train, tune=False, neighbours=False))
     return calibrated(stand_in, test, least=0.005)  # what has learned a few tales by heart is unsure of any other
-
-
-def as_stories(stories: Iterable[Story]) -> list[Story]:
-    found = list(stories) if isinstance(stories, Iterable) and not isinstance(stories, str) else None
-    if found is None or not all(isinstance(story, Story) for story in found):
-        raise InputError("a tagger takes a list of stories, such as read(path) gives; annotate takes plain text")
-    return found
 
 
 def _with_labels(stories: list[Story], y: StoryLabels | None) -> list[Story]:

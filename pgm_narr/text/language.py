@@ -10,18 +10,16 @@ from pgm_narr.text.hub import NEEDS_TEXT_EXTRA
 _SAMPLES, _SAMPLE = 5, 300  # how many, and their characters
 _QUOTATION = re.compile('["“][^"“”]*["”]')
 _LEAD = 25.0  # in log likelihood; on a sentence or two, slang and dialect lose by less
+_FOR_TAGGERS = "this model reads only English; use the preset 'multilingual'"
 
 
 class NotEnglish(InputError):
     """An English model was given another language."""
 
 
-def require_english(text: str, place: str) -> None:
+def require_english(text: str, place: str, reason: str = _FOR_TAGGERS) -> None:
     if language := foreign_language(text):
-        raise NotEnglish(
-            f"{place}: its language seems to be {language!r}, and this model reads only English; "
-            "use the preset 'multilingual'"
-        )
+        raise NotEnglish(f"{place}: its language seems to be {language!r}, and {reason}")
 
 
 def foreign_language(text: str) -> str | None:

@@ -76,7 +76,8 @@ def share_out(given: Sequence[Story], inputs: Callable[[], Iterable[Story]]) -> 
         log.warning("%d given stories are not in what you tag, so their labels are not used: %s", len(missing), names)
     shared: dict[tuple[str, str], list[Story]] = {}
     for each, own in zip(given, fits, strict=True):
-        for key in (key for key, fit in own.items() if fit == max(own.values())):
+        best = max(own.values(), default=None)
+        for key in (key for key, fit in own.items() if fit == best):
             shared.setdefault(key, []).append(each)
     return shared
 
@@ -143,7 +144,7 @@ class TaleLabeller:
     def _segments(self, story: Story, result: Any) -> Iterable[dict[str, Any]]:
         """`result` is None where the story must be decoded around what is given."""
         scheme, fixed = self.tagger.scheme_, self._given_for(story) if self.given else [Segment()] * len(story.segments)
-        given = None
+        given = graph = None
         if result is None:
             graph = self.tagger.compile(story)  # it has NONE only if the tagger learned from segments without a label
             given = [each.label if each.label in graph.labels else None for each in fixed]
@@ -161,7 +162,7 @@ class TaleLabeller:
             return self._stories([replace(story, segments=tagged)])
         chances: list[dict[str, Any]] = [{}] * len(story.segments)
         if self.probabilities or self.form != "spans":
-            graph = self.tagger.compile(story)
+            graph = graph or self.tagger.compile(story)
             marginals = graph.posterior(given=given).marginals.tolist()
             chances = [_chances(graph.labels, *each) for each in zip(marginals, result.labels, strict=True)]
         records = []

@@ -26,16 +26,19 @@ def link_cues(document: Document) -> Iterator[list[tuple[str, ...]]]:
     parse, clauses = document.parse, clauses_of(document)
     assert parse is not None
     own = {unit: clause_cues(parse, clause) for unit, clause in clauses.items()}
+    layout = [] if parse.words and parse.words[-1].paragraph else ["one paragraph"]
+    of_document = [*layout, f"mode: {document.mode}", ANY_LINK]
     for link, around in zip(document.links, graph_cues(document), strict=True):
         first, second = clauses[link.first], clauses[link.second]
         cues = [*own[link.second], *(f"partner's {cue}" for cue in own[link.first]), *pair_cues(parse, first, second)]
         where = "within a sentence" if first.head.sentence == second.head.sentence else "across sentences"
-        where, way = "across speakers" if first.head.speaker != second.head.speaker else where, link.direction
+        where = "across speakers" if first.head.speaker != second.head.speaker else where
         words = [f"word: {word.lemma}" for word in second.words]
         words += [f"partner's word: {word.lemma}" for word in first.words]
-        cues += [*["one paragraph"] * (not parse.words[-1].paragraph), f"mode: {document.mode}", ANY_LINK]
+        cues += of_document
+        way = link.direction
         groups = [(cue, cue + where, cue + way) if way else (cue, cue + where) for cue in cues]
-        yield [*groups, *((cue, f"{cue}{way}") for cue in around), *zip(dict.fromkeys(words))]
+        yield [*groups, *((cue, f"{cue}{way}") for cue in around), *((word,) for word in dict.fromkeys(words))]
 
 
 def clause_cues(parse: Parse, clause: Clause) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_narr.relations.documents import Unit
-from pgm_narr.text.language import NotEnglish, foreign_language
+from pgm_narr.text.language import require_english
 from pgm_narr.text.parsing.dependencies import Token, closed_up, parse_tokens, tokenize
 from pgm_narr.text.parsing.words import Parse
 from pgm_narr.text.sentences import read_sentences
@@ -25,8 +25,7 @@ class Cut(NamedTuple):
 
 
 def check_english(text: str, place: str) -> None:
-    if language := foreign_language(text):
-        raise NotEnglish(f"{place}: its language seems to be {language!r}, and relations are found only in English")
+    require_english(text, place, "relations are found only in English")
 
 
 def parse_cuts(cuts: Sequence[Cut], place: str) -> tuple[Parse, list[Unit]]:

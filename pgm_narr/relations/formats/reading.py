@@ -29,8 +29,9 @@ def read(
     """
     schemes.check_scheme(scheme)
     features, ignore = ([names] if isinstance(names, str) else names for names in (features, ignore))
-    documents = (each for file in files_of(path) for each in _read_file(file, scheme, features, ignore))
-    return list(in_one_form(documents, {}))
+    files = files_of(path)
+    documents = [each for file in files for each in _read_file(file, scheme, features, ignore)]
+    return list(in_one_form(documents, {})) if len({file.suffix for file in files}) > 1 else documents
 
 
 def files_of(paths: PathLike | Iterable[PathLike], suffixes: Collection[str] = SUFFIXES) -> list[Path]:

@@ -1,15 +1,14 @@
 """What a tagger found, as stories that can be saved, corrected and compared."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from pgm_narr.core.errors import InputError
 from pgm_narr.tagging.corrections import Corrections
 from pgm_narr.tagging.formats.columns import tale_name
 from pgm_narr.tagging.formats.sentence_tables import sentence_rows
 from pgm_narr.tagging.marks import Mark, holding, marked_story
 from pgm_narr.tagging.spans.annotation import Annotation, TaggedTale
-from pgm_narr.tagging.story import NONE, Range, Story
+from pgm_narr.tagging.story import NONE, Range, Story, as_stories
 
 _LEAST_RUNNER_UP = 0.05
 
@@ -33,10 +32,7 @@ def stories_of(annotation: Annotation, name: str = "tale", by_sentence: bool = F
 def labelled_stories(given: Any, name: str = "tale") -> list[Story]:
     if isinstance(given, Annotation):
         return stories_of(given, name)
-    stories: list[Any] = list(given) if isinstance(given, Iterable) else [None]
-    if not all(isinstance(story, Story) for story in stories):
-        raise InputError("expected a list of labelled stories, as `read` gives them, or what `annotate` gives")
-    return stories
+    return as_stories(given, "expected a list of labelled stories, as `read` gives them, or what `annotate` gives")
 
 
 def tale_title(annotation: Annotation, number: int, name: str) -> str:

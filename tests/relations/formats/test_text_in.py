@@ -218,7 +218,7 @@ def test_a_drawn_tree_gives_each_segment_but_its_head_one_link(data):
     assert {number: (each.head, each.label) for number, each in enumerate(found)} == expected | {root: (None, None)}
 
 
-@mock.patch("pgm_narr.relations.formats.cuts.foreign_language", lambda _: None)  # drawn letters are no English
+@mock.patch("pgm_narr.text.language.foreign_language", lambda _: None)  # drawn letters are no English
 @seeded
 @given(st.lists(st.text("ab .,\"'[1]_*-\n«", min_size=1, max_size=9).filter(str.strip), min_size=2, max_size=5))
 def test_any_cuts_are_kept_and_come_back_from_both_formats(read, tmp_path_factory, cuts):
